@@ -1,0 +1,1 @@
+"""Tunehound: name the song that is playing, and keep the music going."""

@@ -1,0 +1,1 @@
+"""From a file or a stream of samples to Gabor atoms."""
