@@ -1,0 +1,1 @@
+"""Normalised compression distance: an offline job, and the table that it publishes."""

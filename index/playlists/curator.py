@@ -1,0 +1,147 @@
+"""The playlist half of a library snapshot."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+from msgspec import structs
+
+from tunehound.index.arrays import Floats, Ints
+from tunehound.index.errors import Code, TunehoundError
+from tunehound.index.ncd.table import NcdTable
+from tunehound.index.playlists import apm, descriptor, models
+from tunehound.index.playlists.catalogue import Catalogue
+from tunehound.index.playlists.compression import NcdDistance, vorbis_kilobytes
+from tunehound.index.playlists.energy import energy_ranking
+from tunehound.index.playlists.lineup import Entry, Lineup
+from tunehound.index.playlists.loudness import STEP
+from tunehound.index.playlists.ranking import Distance, Ranking
+from tunehound.index.playlists.recipe import Recipe
+from tunehound.index.playlists.sound import SAMPLE, SoundDistance
+from tunehound.index.song import Song
+
+Loader = Callable[[Sequence[int]], tuple[bytes, bytes, Sequence[float]]]
+"""From sounds to their joined descriptors, their joined amplitudes, and their RMS values."""
+
+
+@dataclass(frozen=True, eq=False)
+class Curator:
+    """Makes playlists. It never changes, so any number of threads may use it."""
+
+    _catalogue: Catalogue = field(default_factory=Catalogue)
+    _sound: SoundDistance = field(default_factory=SoundDistance)
+    _amplitudes: Ints = field(default_factory=lambda: apm.unpack(b""))
+    _rms: Floats = field(default_factory=lambda: np.zeros(0, np.float32))
+    _fitted: int = 0  # rows when the space was fitted
+
+    def updated(self, songs: Mapping[int, Song], load: Loader) -> Self:
+        """Return the curator of this library, given whole and by id, loading only what is new.
+
+        The space is fitted again when the rows have doubled or half are vacant, and at every
+        new sound while the library is small enough for that to cost nothing.
+        """
+        catalogue = self._catalogue.updated(songs)
+        rows, new = len(catalogue.sounds), catalogue.sounds[len(self._rms) :]
+        outgrown = new and (rows <= SAMPLE or rows >= 2 * self._fitted)
+        if self._fitted and (outgrown or 2 * len(catalogue.by_sound) <= rows):
+            return type(self)().updated(songs, load)
+        if not new:
+            return replace(self, _catalogue=catalogue)
+        descriptors, amplitudes, rms = load(new)
+        return type(self)(
+            catalogue,
+            self._sound.extended(descriptor.unpack(descriptors)),
+            np.concatenate([self._amplitudes, apm.unpack(amplitudes)], axis=1),
+            np.concatenate([self._rms, np.array(rms, np.float32)]),
+            self._fitted or rows,
+        )
+
+    def rms(self, song: Song) -> float:
+        return float(self._rms[self._row(song)])
+
+    def playlist(
+        self,
+        recipe: Recipe,
+        seeds: Sequence[Song],
+        to: Song | None = None,
+        exclude: Collection[int] = (),
+        table: NcdTable | None = None,
+    ) -> list[Entry]:
+        """Return songs with their scores, seed first. `exclude` holds ids, and spares the seeds."""
+        _check(recipe, seeds, to)
+        named = [*seeds, to] if to else seeds
+        for song in named:
+            self._row(song)
+        exclude = set(exclude) - {song.id for song in named}
+        lineup = Lineup(self._catalogue, recipe.size, recipe.raw, exclude)
+        if to:
+            models.path(lineup, seeds[0], to, self._distance(recipe, table))
+        elif len(seeds) > 1:
+            alone = structs.replace(recipe, weights=())
+            nominees = [self.playlist(alone, [seed], None, exclude, table) for seed in seeds]
+            models.scoring(lineup, nominees, recipe.weights or [1.0] * len(seeds))
+        elif recipe.model == "stm":
+            models.smooth_transition(lineup, seeds[0], self._distance(recipe, table))
+        else:
+            models.ordering(lineup, seeds[0], self._ranking(recipe, seeds[0], table))
+        return lineup.entries
+
+    def shared_patterns(
+        self, recipe: Recipe, a: Song, b: Song, limit: int
+    ) -> tuple[int, list[list[float]]]:
+        """Count the amplitude patterns of `a` that `b` holds; list the longest, as RMS values."""
+        seed, other = self._amplitudes[:, self._row(a)], self._amplitudes[:, [self._row(b)]]
+        shared = apm.patterns(seed, other, recipe)
+        listed = [[round(steps * STEP, 2) for steps in p] for p in shared.longest(0, limit)]
+        return int(shared.counts[0]), listed
+
+    def _row(self, song: Song) -> int:
+        if self._catalogue.songs.get(song.id) != song:
+            raise TunehoundError(Code.NO_SUCH_SONG, f"song {song.id} has changed or been removed")
+        return self._catalogue.rows[song.sound]
+
+    def _distance(self, recipe: Recipe, table: NcdTable | None) -> Distance:
+        if recipe.distance == "sound":
+            return self._sound
+        if table is None:
+            message = "there are no compression distances yet: run `tunehound ncd rebuild`"
+            raise TunehoundError(Code.NO_NCD, message)
+        return NcdDistance(table, self._catalogue, self._sound)
+
+    def _ranking(self, recipe: Recipe, seed: Song, table: NcdTable | None) -> Ranking:
+        row = self._row(seed)
+        if recipe.model == "dom":
+            return self._distance(recipe, table).nearest(row)
+        if recipe.model == "energy":
+            kilobytes = vorbis_kilobytes(table, self._catalogue) if table else None
+            return energy_ranking(row, self._rms, kilobytes, recipe)
+        ignored = self._catalogue.vacant_rows() + self._own_rows(seed, recipe.raw)
+        shared = apm.patterns(self._amplitudes[:, row], self._amplitudes, recipe, ignored)
+        return apm.ranking(shared, recipe.min_degree)
+
+    def _own_rows(self, seed: Song, raw: bool) -> list[int]:
+        """The rows that hold no song but the seed. A copy would swamp its count of patterns."""
+        if not raw:
+            return [self._row(copy) for copy in self._catalogue.by_recording[seed.recording]]
+        return [self._row(seed)] if len(self._catalogue.by_sound[seed.sound]) == 1 else []
+
+
+def _check(recipe: Recipe, seeds: Sequence[Song], to: Song | None) -> None:
+    if not seeds:
+        problem = "a playlist needs at least one song to start from"
+    elif len(recipe.weights) not in (0, len(seeds)):
+        problem = f"give one weight for each song: got {len(recipe.weights)} for {len(seeds)}"
+    elif to is None:
+        return
+    elif len(seeds) > 1:
+        problem = "a path to a song starts from one song, not several"
+    elif recipe.model not in ("dom", "stm"):
+        problem = f"a path to a song follows a song distance, and {recipe.model} has none"
+    elif recipe.size < 2:
+        problem = "a path holds both of its ends, so its size must be at least 2"
+    elif to.id == seeds[0].id or (to.recording == seeds[0].recording and not recipe.raw):
+        problem = "a path must end at another recording than it starts from"
+    else:
+        return
+    raise TunehoundError(Code.BAD_USAGE, problem)

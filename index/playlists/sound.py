@@ -1,0 +1,106 @@
+"""The default song distance: the cosine between descriptors, corrected for hubs.
+
+In many dimensions a few songs are near to everything and others to nothing. So each song has a
+*crowding*, its mean cosine to its nearest songs, and a pair's cosine is reduced by the mean of
+their two (cross-domain similarity local scaling, CSLS). A song's *point* is its unit vector with
+-crowding / 2 appended, which makes that an inner product that faiss can search.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import faiss
+import numpy as np
+
+from tunehound.index.arrays import Floats, Ints
+from tunehound.index.playlists.ranking import PAGE, Ranking, ranked
+
+SAMPLE = 512  # songs that a space is fitted to
+_CROWD = 10  # songs
+_SAME = 0.999  # a cosine above this is to the song itself, or to a copy
+_OUTLIER = 3  # standard deviations: no one dimension may decide a song's direction
+_SEGMENT = 4096  # rows: the most that are ever copied to add a song
+
+
+def sample_rows(count: int) -> Ints:
+    """Choose the rows to fit a model to, spread evenly over the library."""
+    return np.linspace(0, count - 1, min(count, SAMPLE)).astype(np.intp)
+
+
+class Space:
+    """Turns descriptors into points, by the scale and the crowds of a sample of the library."""
+
+    def __init__(self, sample: Floats) -> None:
+        self._mean = sample.mean(axis=0)
+        self._scale = 1 / np.maximum(sample.std(axis=0), 1e-3)
+        self._landmarks = self._directions(sample)
+
+    def points(self, descriptors: Floats) -> Floats:
+        directions = self._directions(descriptors)
+        cosines = directions @ self._landmarks.T
+        cosines[cosines > _SAME] = 0
+        crowd = min(_CROWD, len(self._landmarks))
+        crowding = np.partition(cosines, -crowd, axis=1)[:, -crowd:].mean(axis=1)
+        return np.column_stack([directions, -crowding / 2])
+
+    def _directions(self, descriptors: Floats) -> Floats:
+        scores: Floats = np.clip((descriptors - self._mean) * self._scale, -_OUTLIER, _OUTLIER)
+        faiss.normalize_L2(scores)
+        return scores
+
+
+def search(points: Floats, among: Floats, count: int) -> tuple[Floats, Ints]:
+    """Return the similarities and rows of the `count` nearest to each point, nearest first."""
+    count = min(count, len(among))
+    products, rows = faiss.knn(_queries(points), among, count, faiss.METRIC_INNER_PRODUCT)
+    return _similarity(products, points[:, -1:]), rows
+
+
+def _queries(points: Floats) -> Floats:
+    queries = points.copy()
+    queries[..., -1] = 1
+    return queries
+
+
+def _similarity(products: Floats, own_term: Floats) -> Floats:
+    """Map CSLS to (0, 1), on which a song's usual neighbours score about a half."""
+    similarity: Floats = (1 + np.tanh(products + own_term)) / 2
+    return similarity
+
+
+@dataclass(frozen=True)
+class SoundDistance:
+    """The library's points, in segments that are never written once they are made."""
+
+    space: Space | None = None  # fitted to the first rows that are added
+    segments: tuple[Floats, ...] = ()  # all full but the last
+
+    def extended(self, descriptors: Floats) -> Self:
+        """Return a distance with these rows added, which shares its full segments with this one."""
+        space = self.space or Space(descriptors[sample_rows(len(descriptors))])
+        segments = list(self.segments)
+        while len(descriptors):
+            tail = [segments.pop()] if segments and len(segments[-1]) < _SEGMENT else []
+            room = _SEGMENT - sum(map(len, tail))
+            segments.append(np.concatenate([*tail, space.points(descriptors[:room])]))
+            descriptors = descriptors[room:]
+        return type(self)(space, tuple(segments))
+
+    def similarities(self, row: int) -> Floats:
+        point = self._point(row)
+        query = _queries(point)
+        return _similarity(np.concatenate([part @ query for part in self.segments]), point[-1:])
+
+    def nearest(self, row: int) -> Ranking:
+        found = [search(self._point(row)[None], part, PAGE) for part in self.segments]
+        scores = np.concatenate([scores[0] for scores, _ in found])
+        rows = np.concatenate([rows[0] + n * _SEGMENT for n, (_, rows) in enumerate(found)])
+        page = np.lexsort((rows, -scores))[:PAGE]
+        yield from zip(rows[page].tolist(), scores[page].tolist(), strict=True)
+        rest = self.similarities(row)
+        rest[rows[page]] = -1
+        yield from ranked(rest, floor=0)
+
+    def _point(self, row: int) -> Floats:
+        point: Floats = self.segments[row // _SEGMENT][row % _SEGMENT]
+        return point
