@@ -62,7 +62,7 @@ def combine(signals: Sequence[Ints], combination: Combination) -> Ints:
     step = math.ceil(longest / SECONDS)  # a second of a whole excerpt
     pieces = [np.split(signal, range(step, len(signal), step)) for signal in signals]
     alternating: list[Ints] = [p for p in chain(*zip_longest(*pieces)) if p is not None]
-    return np.concatenate(alternating)
+    return np.concatenate(alternating, dtype=signals[0].dtype)
 
 
 def _size(signal: Ints, compressor: Compressor) -> float:

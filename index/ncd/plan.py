@@ -10,8 +10,9 @@ from tunehound.index.ncd.options import NcdOptions
 from tunehound.index.ncd.symbols import learn_codebook
 from tunehound.index.ncd.table import NcdTable, locate, look_up
 from tunehound.index.playlists import descriptor
+from tunehound.index.playlists.moments import spread
 from tunehound.index.playlists.profile import Profile
-from tunehound.index.playlists.sound import Space, sample_rows, search
+from tunehound.index.playlists.sound import SAMPLE, Space, search
 
 Profiles = Callable[[Sequence[int]], list[Profile]]
 
@@ -62,7 +63,7 @@ def _fit(
     """Keep the last models until the library has doubled, since new ones make all pairs new."""
     if earlier and len(sounds) < 2 * earlier[0].fitted:
         return earlier[0].fitted, earlier[0].sample, earlier[0].codebook
-    chosen = profiles(sounds[sample_rows(len(sounds))].tolist())
+    chosen = profiles(sounds[spread(len(sounds), SAMPLE)].tolist())
     return len(sounds), _descriptors(chosen), learn_codebook(p.features for p in chosen)
 
 

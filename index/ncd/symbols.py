@@ -6,14 +6,14 @@ import faiss
 import numpy as np
 
 from tunehound.index.arrays import Floats
-from tunehound.index.playlists.descriptor import CEPSTRA
+from tunehound.index.playlists.moments import CEPSTRA, unpack
 
-_SYMBOLS = 256
+_SYMBOLS = 32  # with more, a text this short repeats too little to compress
 
 
 def learn_codebook(features: Iterable[bytes]) -> Floats:
     """Cluster the moments of some songs. The same songs always give the same codebook."""
-    moments = _unpack(b"".join(features))
+    moments = unpack(b"".join(features))
     symbols = min(_SYMBOLS, len(moments))
     kmeans = faiss.Kmeans(CEPSTRA, symbols, niter=15, seed=1, min_points_per_centroid=1)
     kmeans.train(moments)
@@ -22,9 +22,5 @@ def learn_codebook(features: Iterable[bytes]) -> Floats:
 
 
 def spell(features: bytes, codebook: Floats) -> bytes:
-    distances = (codebook**2).sum(axis=1) - 2 * _unpack(features) @ codebook.T
+    distances = (codebook**2).sum(axis=1) - 2 * unpack(features) @ codebook.T
     return bytes(distances.argmin(axis=1).astype(np.uint8))
-
-
-def _unpack(features: bytes) -> Floats:
-    return np.frombuffer(features, np.int8).reshape(-1, CEPSTRA).astype(np.float32)

@@ -1,30 +1,88 @@
-"""A song's descriptor: the mean and spread of its cepstra."""
+"""A song's descriptor: how it sounds as a whole, in a few hundred numbers.
+
+It is made of *aspects*, such as timbre and rhythm. Only `level` depends on the song's gain.
+"""
 
 import numpy as np
 from scipy import fft
 
-from tunehound.index.arrays import Complexes, Floats
+from tunehound.index.arrays import Floats
+from tunehound.index.playlists.spectra import LEVELS, SEMITONES, Statistics
 
-DIMENSIONS = 40
-CEPSTRA = 8
-_EDGES = np.unique(np.geomspace(6, 480, 33).astype(int))
+_ASPECTS = {  # and their dimensions
+    "level": 1,
+    "dynamics": 5,
+    "envelope": 19,
+    "ripples": 20,
+    "variety": 20,
+    "crest": 10,
+    "coupling": 78,
+    "change_coupling": 120,
+    "modulation": 45,
+    "pulse": 60,
+    "roughness": 7,
+    "notes": 56,
+    "tuning": 8,
+}
+WEIGHTS = np.concatenate([np.full(n, n**-0.45, np.float32) for n in _ASPECTS.values()])
+"""Of each standardised dimension, so that a wide aspect counts little more than a narrow one."""
+
+_QUANTILES = [0.1, 0.3, 0.5, 0.9, 0.99]
+_OCTAVES = [4, 13, 26, 51, 102, 180, 300, 480]  # edges, in bins
+_REGISTERS = [26, 64, 128, 256, 480]  # the same
+_NOTES = np.rint(SEMITONES) == np.arange(-20, 36)[:, None]  # (note, bin)
+_TINY = 1e-4
+
+
+def describe(song: Statistics) -> bytes:
+    """Turn the statistics of a whole song into its descriptor. Silence has one too."""
+    level = np.log(song.bands.sum() + 1e-12)
+    covariance = song.products - np.outer(song.cepstra, song.cepstra)
+    log_bands = fft.idct(song.cepstra, norm="ortho")
+    aspects = {
+        "level": [level],
+        "dynamics": np.interp(_QUANTILES, song.levels.cumsum(), LEVELS) - level,
+        "envelope": song.cepstra[1:20],
+        "ripples": song.cepstra[20:],
+        "variety": np.log(np.abs(covariance.diagonal()[:20]) + _TINY),
+        "crest": (np.log(song.bands + 1e-12) - log_bands).reshape(-1, 4).mean(axis=1),
+        "coupling": _log_correlations(covariance[:13, :13]),
+        "change_coupling": _log_correlations(song.change_products[:16, :16]),
+        "modulation": song.modulation.ravel(),
+        "pulse": _beats(song.pulse),
+        "roughness": np.log(_sums(song.roughness, _OCTAVES) + _TINY),
+        "notes": np.sqrt(_NOTES @ song.peaks / _NOTES.sum(axis=1)),
+        "tuning": _tuning(song.peaks),
+    }
+    return np.concatenate([aspects[name] for name in _ASPECTS]).astype(np.float16).tobytes()
 
 
 def unpack(descriptors: bytes) -> Floats:
     """Turn joined descriptors into a (song, dimension) array."""
-    return np.frombuffer(descriptors, np.float16).reshape(-1, DIMENSIONS).astype(np.float32)
+    return np.frombuffer(descriptors, np.float16).reshape(-1, len(WEIGHTS)).astype(np.float32)
 
 
-class Describer:
-    def __init__(self) -> None:
-        self._cepstra = [np.zeros((1, 20), np.float32)]
+def _log_correlations(covariance: Floats) -> Floats:
+    """The matrix logarithm makes straight lines between correlation matrices meaningful."""
+    spread = np.sqrt(np.abs(covariance.diagonal()) + _TINY)
+    values, vectors = np.linalg.eigh(covariance / np.outer(spread, spread))
+    logarithm: Floats = (vectors * np.log(np.maximum(values, _TINY))) @ vectors.T
+    return logarithm[np.triu_indices(len(spread), 1)]
 
-    def feed(self, coefficients: Complexes) -> None:
-        bands = np.add.reduceat(np.abs(coefficients[::8]) ** 2, _EDGES, axis=1)
-        self._cepstra.append(fft.dct(np.log(bands + 1e-8), norm="ortho")[:, 1:21])
 
-    def finish(self) -> tuple[bytes, bytes]:
-        cepstra = np.concatenate(self._cepstra)
-        descriptor = np.concatenate([cepstra.mean(axis=0), cepstra.std(axis=0)])
-        features = np.clip(4 * cepstra[:512, :CEPSTRA], -127, 127).astype(np.int8)
-        return descriptor.astype(np.float16).tobytes(), features.tobytes()
+def _beats(pulse: Floats) -> Floats:
+    """At which lags the onsets recur, with little regard to how strongly."""
+    beats = (pulse[4:-4] - np.convolve(pulse, np.ones(9) / 9, "valid")).reshape(-1, 2).sum(axis=1)
+    scaled: Floats = beats / (np.linalg.norm(beats) + 0.05)
+    return scaled
+
+
+def _tuning(peaks: Floats) -> Floats:
+    """In each register, where between the semitones the partials lie, and how strictly."""
+    turned = _sums(peaks * np.exp(2j * np.pi * SEMITONES), _REGISTERS)
+    mean = turned / (_sums(peaks, _REGISTERS) + _TINY)
+    return np.concatenate([mean.real, mean.imag])
+
+
+def _sums(values: np.ndarray, edges: list[int]) -> np.ndarray:
+    return np.add.reduceat(values, edges)[:-1]

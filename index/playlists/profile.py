@@ -1,30 +1,54 @@
-"""All that playlists need to know of a song, gathered while it is decoded."""
+"""All that playlists need to know of a song, gathered in constant memory while it is decoded."""
 
 from typing import NamedTuple
 
+import numpy as np
+
 from tunehound.index.arrays import Complexes, Floats
-from tunehound.index.playlists.descriptor import Describer
+from tunehound.index.playlists.descriptor import describe
 from tunehound.index.playlists.loudness import LoudnessMeter
+from tunehound.index.playlists.moments import MomentKeeper
+from tunehound.index.playlists.spectra import BINS, BLOCK, Statistics, measure
+
+_SILENCE = 1e-5  # a frame's power, at an RMS near -77 dB. Quieter frames are left out
 
 
 class Profile(NamedTuple):
     descriptor: bytes  # how the whole song sounds: see descriptor.py
     amplitudes: bytes  # its loudness, second by second: see loudness.py
-    features: bytes  # its timbre, moment by moment, which NCD quantises
+    features: bytes  # its timbre, moment by moment, which NCD quantises: see moments.py
     rms: float
 
 
 class Profiler:
-    """Takes one song as a stream."""
+    """Takes one song as a stream. How that is chunked does not change the descriptor."""
 
     def __init__(self) -> None:
-        self._meter, self._describer = LoudnessMeter(), Describer()
+        self._meter, self._moments = LoudnessMeter(), MomentKeeper()
+        self._pending: Floats = np.zeros((0, BINS), np.float32)
+        self._sums = [np.zeros(())] * len(Statistics._fields)
+        self._frames = 0
 
     def feed(self, samples: Floats, coefficients: Complexes) -> None:
         """Take the next mono samples, and the (frame, bin) Gabor coefficients they complete."""
         self._meter.feed(samples)
-        self._describer.feed(coefficients)
+        power = np.square(np.abs(coefficients))
+        self._pending = np.concatenate([self._pending, power[power.sum(axis=1) > _SILENCE]])
+        while len(self._pending) >= BLOCK:
+            self._add(self._pending[:BLOCK], BLOCK)
+            self._pending = self._pending[BLOCK:]
 
     def finish(self) -> Profile:
-        descriptor, features = self._describer.finish()
-        return Profile(descriptor, self._meter.amplitudes(), features, self._meter.rms())
+        if len(self._pending) or not self._frames:
+            self._add(np.resize(self._pending, (BLOCK, BINS)), max(1, len(self._pending)))
+        song = Statistics(*(total / self._frames for total in self._sums))
+        meter = self._meter
+        return Profile(describe(song), meter.amplitudes(), self._moments.features(), meter.rms())
+
+    def _add(self, block: Floats, frames: int) -> None:
+        """Count a block, of which all but the first `frames` only repeat those."""
+        statistics, cepstra = measure(block)
+        weight = np.float64(frames)
+        self._sums = [old + weight * new for old, new in zip(self._sums, statistics, strict=True)]
+        self._frames += frames
+        self._moments.feed(cepstra[:, :frames])

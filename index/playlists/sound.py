@@ -13,26 +13,28 @@ import faiss
 import numpy as np
 
 from tunehound.index.arrays import Floats, Ints
+from tunehound.index.playlists.descriptor import WEIGHTS
+from tunehound.index.playlists.moments import spread
 from tunehound.index.playlists.ranking import PAGE, Ranking, ranked
 
 SAMPLE = 512  # songs that a space is fitted to
 _CROWD = 10  # songs
 _SAME = 0.999  # a cosine above this is to the song itself, or to a copy
 _OUTLIER = 3  # standard deviations: no one dimension may decide a song's direction
+_AXES = 127  # principal axes kept
+_DOMINANT = 0.15  # share of the variance: axes are shrunk so that none counts for more
 _SEGMENT = 4096  # rows: the most that are ever copied to add a song
 
 
-def sample_rows(count: int) -> Ints:
-    """Choose the rows to fit a model to, spread evenly over the library."""
-    return np.linspace(0, count - 1, min(count, SAMPLE)).astype(np.intp)
-
-
 class Space:
-    """Turns descriptors into points, by the scale and the crowds of a sample of the library."""
+    """Turns descriptors into points, by the scales, axes and crowds of a sample of songs."""
 
     def __init__(self, sample: Floats) -> None:
         self._mean = sample.mean(axis=0)
         self._scale = 1 / np.maximum(sample.std(axis=0), 1e-3)
+        _, lengths, axes = np.linalg.svd(self._scores(sample) * WEIGHTS, full_matrices=False)
+        shares = lengths[:_AXES] ** 2 / (lengths @ lengths + 1e-9)
+        self._axes = WEIGHTS[:, None] * axes[:_AXES].T / np.sqrt(1 + shares / _DOMINANT)
         self._landmarks = self._directions(sample)
 
     def points(self, descriptors: Floats) -> Floats:
@@ -43,10 +45,14 @@ class Space:
         crowding = np.partition(cosines, -crowd, axis=1)[:, -crowd:].mean(axis=1)
         return np.column_stack([directions, -crowding / 2])
 
-    def _directions(self, descriptors: Floats) -> Floats:
+    def _scores(self, descriptors: Floats) -> Floats:
         scores: Floats = np.clip((descriptors - self._mean) * self._scale, -_OUTLIER, _OUTLIER)
-        faiss.normalize_L2(scores)
         return scores
+
+    def _directions(self, descriptors: Floats) -> Floats:
+        directions: Floats = self._scores(descriptors) @ self._axes
+        faiss.normalize_L2(directions)
+        return directions
 
 
 def search(points: Floats, among: Floats, count: int) -> tuple[Floats, Ints]:
@@ -77,7 +83,7 @@ class SoundDistance:
 
     def extended(self, descriptors: Floats) -> Self:
         """Return a distance with these rows added, which shares its full segments with this one."""
-        space = self.space or Space(descriptors[sample_rows(len(descriptors))])
+        space = self.space or Space(descriptors[spread(len(descriptors), SAMPLE)])
         segments = list(self.segments)
         while len(descriptors):
             tail = [segments.pop()] if segments and len(segments[-1]) < _SEGMENT else []
