@@ -61,8 +61,8 @@ def combine(signals: Sequence[Ints], combination: Combination) -> Ints:
         return mixed
     step = math.ceil(longest / SECONDS)  # a second of a whole excerpt
     pieces = [np.split(signal, range(step, len(signal), step)) for signal in signals]
-    alternating: list[Ints] = [p for p in chain(*zip_longest(*pieces)) if p is not None]
-    return np.concatenate(alternating, dtype=signals[0].dtype)
+    alternating = [piece for piece in chain(*zip_longest(*pieces)) if piece is not None]
+    return combine(alternating, "concatenate")
 
 
 def _size(signal: Ints, compressor: Compressor) -> float:

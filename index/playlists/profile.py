@@ -26,7 +26,7 @@ class Profiler:
     def __init__(self) -> None:
         self._meter, self._moments = LoudnessMeter(), MomentKeeper()
         self._pending: Floats = np.zeros((0, BINS), np.float32)
-        self._sums = [np.zeros(())] * len(Statistics._fields)
+        self._sums: list[np.ndarray] = [np.zeros(())] * len(Statistics._fields)
         self._frames = 0
 
     def feed(self, samples: Floats, coefficients: Complexes) -> None:

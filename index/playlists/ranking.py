@@ -14,7 +14,7 @@ PAGE = 128  # rows sorted before a ranking yields its first; few playlists read 
 
 
 class Distance(Protocol):
-    """A song distance, turned round: similarities are at most 1, and higher is nearer."""
+    """A song distance, turned round: a higher similarity is nearer."""
 
     def similarities(self, row: int) -> Floats:
         """From one row to every row."""

@@ -62,7 +62,7 @@ def measure(power: Floats) -> tuple[Statistics, Floats]:
     roughness, peaks = _fine(np.log(power[::_FINE_STEP] + np.float32(1e-9)), _FINE_WIDTH)
     statistics = Statistics(
         bands.mean(axis=1),
-        np.bincount(places, minlength=len(LEVELS)).astype(np.float32) / BLOCK,
+        (np.bincount(places, minlength=len(LEVELS)) / BLOCK).astype(np.float32),
         cepstra.mean(axis=1),
         cepstra @ cepstra.T / BLOCK,
         changes @ changes.T / BLOCK,
