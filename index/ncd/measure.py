@@ -81,9 +81,10 @@ def _signal(source: Source) -> Ints:
     if isinstance(source, bytes):
         return np.frombuffer(source, np.uint8)
     try:
-        return np.rint(_excerpt(source).clip(-1, 1) * _FULL_SCALE).astype(np.int16)
+        excerpt = _excerpt(source)
     except TunehoundError:
         return np.zeros(0, np.int16)
+    return np.asarray(np.rint(excerpt.clip(-1, 1) * _FULL_SCALE), np.int16)
 
 
 def _excerpt(song: Song) -> Floats:

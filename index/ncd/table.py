@@ -16,6 +16,7 @@ from tunehound.index.arrays import Floats, Ints
 FORMAT_VERSION = 1  # raise it when the fields, the descriptor or the features change
 PUBLISHED = "ncd.npz"
 CHECKPOINT = "ncd-unfinished.npz"
+_CROWD = 10  # songs
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +26,7 @@ class NcdTable:
     method: str  # the compressor and the combination
     fitted: int  # sounds in the library when the next two were made
     sample: Floats  # the descriptors that fix the space in which candidates are found
-    codebook: Floats  # (symbol, cepstrum)
+    codebook: Floats  # (alphabet, symbol, cepstrum)
     sounds: Ints  # ascending; the arrays below follow this order
     own_bytes: Floats  # compressed alone, by this method
     vorbis_bytes: Floats
@@ -52,16 +53,27 @@ class NcdTable:
         draft.replace(store_dir / name)
 
     def compared_with(self, sound: int) -> dict[int, float]:
-        """The NCD from one sound to each that it was compared with."""
-        (place,) = locate(np.array([sound]), self.sounds)
+        """The NCD from one sound to each that it was compared with, corrected for hubs.
+
+        As with the sound distance, a pair's NCD counts from the mean of the two songs' usual NCDs
+        to their nearest, so it is negative if they are unusually near.
+        """
+        (place,) = own = locate(np.array([sound]), self.sounds)
         if place < 0:
             return {}
         known = ~np.isnan(self.distances[place])
-        others = self.sounds[self.candidates[place, known]]
-        return dict(zip(others.tolist(), self.distances[place, known].tolist(), strict=True))
+        others = self.candidates[place, known]
+        corrected = self.distances[place, known] - (self._usual(own) + self._usual(others)) / 2
+        return dict(zip(self.sounds[others].tolist(), corrected.tolist(), strict=True))
 
     def vorbis_bytes_of(self, sounds: Ints) -> Floats:
         return look_up(sounds, self.sounds, self.vorbis_bytes)
+
+    def _usual(self, places: Ints) -> Floats:
+        """Each one's mean NCD to its nearest."""
+        nearest = np.sort(self.distances[places])[:, :_CROWD]
+        usual: Floats = np.nansum(nearest, axis=1) / np.maximum(1, np.isfinite(nearest).sum(axis=1))
+        return usual
 
 
 def stamp(store_dir: Path) -> tuple[int, int, int] | None:

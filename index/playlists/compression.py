@@ -1,5 +1,6 @@
 """An NCD table, read by the rows of a catalogue."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,10 +10,12 @@ from tunehound.index.ncd.table import NcdTable
 from tunehound.index.playlists.catalogue import Catalogue
 from tunehound.index.playlists.ranking import Distance, Ranking, ranked
 
+_CONTRAST = 4  # NCDs differ less than cosines do; this spreads the scores alike
+
 
 @dataclass(frozen=True)
 class NcdDistance:
-    """1 - NCD for the pairs that the last rebuild compared.
+    """Similarities from 0 to 1 for the pairs that the last rebuild compared.
 
     All other pairs, such as those with a song added since, come after these in the order of the
     fallback distance, with similarities below zero.
@@ -24,10 +27,10 @@ class NcdDistance:
 
     def similarities(self, row: int) -> Floats:
         compared = self.table.compared_with(self.catalogue.sounds[row])
-        similarities = self.fallback.similarities(row) - max([1, *compared.values()])
+        similarities = self.fallback.similarities(row) - 1
         for sound, ncd in compared.items():
             if (other := self.catalogue.rows.get(sound)) is not None:
-                similarities[other] = 1 - ncd
+                similarities[other] = (1 - math.tanh(_CONTRAST * ncd)) / 2
         similarities[row] = 1
         return similarities
 
