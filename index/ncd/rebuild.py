@@ -2,7 +2,7 @@
 
 import fcntl
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
 from contextlib import contextmanager
 from functools import cache
@@ -35,7 +35,7 @@ def rebuild(
     profiles: Profiles,
     options: NcdOptions,
     executor: Executor,
-) -> Iterator[Progress]:
+) -> Generator[Progress, None, None]:
     """Bring the store's table up to date, working as the progress is read.
 
     Stopped in any way, it leaves the published table alone, and resumes from its last checkpoint.
@@ -154,7 +154,8 @@ class _Job:
                 for part in islice(parts, _IN_FLIGHT - len(running)):
                     running[self._submit(groups[part], compressor)] = part
                 for future in wait(running, return_when=FIRST_COMPLETED).done:
-                    sizes = _result(future)
+                    with _blaming_workers():
+                        sizes = np.array(future.result(), np.float32)
                     record(running.pop(future), sizes)
                     done, failed = done + len(sizes), failed + int(np.isnan(sizes).sum())
                     yield Progress(stage, done, len(groups), failed)
@@ -169,12 +170,14 @@ class _Job:
             for place, song in songs.items()
         }
         task = groups.tolist(), sources, compressor, self._options.combine
-        return self._executor.submit(compressed_sizes, *task)
+        with _blaming_workers():
+            return self._executor.submit(compressed_sizes, *task)
 
 
-def _result(future: Future[list[float]]) -> Floats:
+@contextmanager
+def _blaming_workers() -> Iterator[None]:
     try:
-        return np.array(future.result(), np.float32)
+        yield
     except Exception as error:
         message = f"a worker failed ({error!r}); run the rebuild again to resume"
         raise TunehoundError(Code.WORKER, message) from error

@@ -39,7 +39,7 @@ class Curator:
         """Return the curator of this library, given whole and by id, loading only what is new.
 
         The space is fitted again when the rows have doubled or half are vacant, and at every
-        new sound while the library is small enough for that to cost nothing.
+        new sound while the library is small enough for that to cost little.
         """
         catalogue = self._catalogue.updated(songs)
         rows, new = len(catalogue.sounds), catalogue.sounds[len(self._rms) :]
@@ -56,9 +56,6 @@ class Curator:
             np.concatenate([self._rms, np.array(rms, np.float32)]),
             self._fitted or rows,
         )
-
-    def rms(self, song: Song) -> float:
-        return float(self._rms[self._row(song)])
 
     def playlist(
         self,

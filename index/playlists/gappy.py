@@ -10,7 +10,7 @@ import numpy as np
 from tunehound.index.arrays import Ints, kernel
 
 _LANES = 32  # songs tabulated side by side, so that the innermost loop vectorises
-_SECONDS = 30  # of a sequence. Its patterns number under 2 ** 30, so counts fit an int32
+_SECONDS = 30  # as in loudness.py, which numba's cache would not watch. 2 ** 30 fits an int32
 _FEWEST_DRAWS, _MOST_DRAWS = 256, 8192
 _EFFORT = 2**18  # draws × songs, between those bounds
 

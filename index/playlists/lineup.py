@@ -15,7 +15,9 @@ _RECENT = 2  # songs whose artist and album the next one avoids
 class Lineup:
     """Holds a recording once, as its best online file, and avoids runs; if raw, does neither."""
 
-    def __init__(self, catalogue: Catalogue, size: int, raw: bool, exclude: Collection[int]):
+    def __init__(
+        self, catalogue: Catalogue, size: int, raw: bool, exclude: Collection[int]
+    ) -> None:
         self.entries: list[Entry] = []
         self.size, self.raw = size, raw
         self._catalogue = catalogue
@@ -38,11 +40,11 @@ class Lineup:
         return song.id if self.raw else song.recording
 
     def place(self, song: Song, score: float) -> None:
-        """Append a song that was asked for by name, or an online copy if it is offline."""
+        """Append a song, whatever the rules; but an online copy stands in for an offline one."""
         if song.offline and not self.raw:
             song = self._catalogue.best_copy(song) or song
         self.bar(song)
-        self.entries.append((song, score))
+        self.entries.append((song, max(score, 0.0)))
 
     def files(self, ranking: Ranking) -> Iterator[Entry]:
         """The files that stand for a ranking's rows."""
@@ -70,7 +72,7 @@ class Lineup:
             if not waiting:
                 return False
             song, score = waiting.pop(clashes.index(min(clashes)))
-            self.place(song, max(score, 0.0))
+            self.place(song, score)
         return True
 
     def _fresh(self, offers: Iterable[Entry]) -> Iterator[Entry]:

@@ -3,6 +3,8 @@
 A sequence is SECONDS bytes, each a count of STEPs, filled up with BLANK if the song is short.
 """
 
+import math
+
 import numpy as np
 
 from tunehound.index.arrays import Floats
@@ -32,7 +34,8 @@ class LoudnessMeter:
         while len(samples):
             second, into = divmod(self._count, ANALYSIS.rate)
             part, samples = samples[: ANALYSIS.rate - into], samples[ANALYSIS.rate - into :]
-            self._energies[min(second, len(self._energies) - 1)] += part @ part
+            if math.isfinite(energy := part @ part):
+                self._energies[min(second, len(self._energies) - 1)] += energy
             self._count += len(part)
 
     def rms(self) -> float:

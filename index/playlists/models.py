@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from tunehound.index.playlists.lineup import Entry, Lineup
 from tunehound.index.playlists.ranking import Distance, Ranking, ranked
 from tunehound.index.song import Song
@@ -23,23 +25,24 @@ def smooth_transition(lineup: Lineup, seed: Song, distance: Distance) -> None:
 
 
 def path(lineup: Lineup, seed: Song, goal: Song, distance: Distance) -> None:
-    """Walk from seed to goal. Each song is near the last, and near a mark that moves between them.
+    """Walk from seed to goal, keeping the roughest step smooth. Scores are of the steps.
 
-    Scores are similarities to the song before.
+    A song is as good as the worse of two similarities: to the last song, and to the goal. The
+    second is forgiven part of the gap that remains, and less as the steps run out.
     """
     lineup.place(seed, 1.0)
     lineup.bar(goal)
-    here = start = distance.similarities(lineup.row(seed))
-    end = distance.similarities(lineup.row(goal))
-    steps = min(lineup.size, len(start)) - 1
-    while lineup.room > 1:
-        along = min(1, len(lineup.entries) / max(1, steps))
-        offers = lineup.files(ranked(here + (1 - along) * start + along * end))
-        scored = ((song, float(here[lineup.row(song)])) for song, _ in offers)
-        if not lineup.pick(scored, 1, before=goal if lineup.room == 2 else None):
+    row, end = lineup.row(seed), lineup.row(goal)
+    to_last, to_goal = distance.similarities(row), distance.similarities(end)
+    for steps_after in range(min(lineup.size, len(to_goal)) - 2, 0, -1):
+        forgiven = (1 - 1 / steps_after) * (to_last[row] - to_last[end]) / 2
+        offers = lineup.files(ranked(np.minimum(to_last, to_goal + forgiven)))
+        scored = ((song, float(to_last[lineup.row(song)])) for song, _ in offers)
+        if not lineup.pick(scored, 1, before=goal if steps_after == 1 else None):
             break
-        here = distance.similarities(lineup.row(lineup.entries[-1][0]))
-    lineup.place(goal, max(0.0, float(here[lineup.row(goal)])))
+        row = lineup.row(lineup.entries[-1][0])
+        to_last = distance.similarities(row)
+    lineup.place(goal, float(to_last[end]))
 
 
 def scoring(lineup: Lineup, nominees: Sequence[list[Entry]], weights: Sequence[float]) -> None:

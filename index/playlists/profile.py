@@ -10,7 +10,8 @@ from tunehound.index.playlists.loudness import LoudnessMeter
 from tunehound.index.playlists.moments import MomentKeeper
 from tunehound.index.playlists.spectra import BINS, BLOCK, Statistics, measure
 
-_SILENCE = 1e-5  # a frame's power, at an RMS near -77 dB. Quieter frames are left out
+# A frame is left out unless its power lies between these: an RMS of -77 dB, and one of 60 dB.
+_SILENCE, _DAMAGE = 1e-5, 5e8
 
 
 class Profile(NamedTuple):
@@ -33,7 +34,9 @@ class Profiler:
         """Take the next mono samples, and the (frame, bin) Gabor coefficients they complete."""
         self._meter.feed(samples)
         power = np.square(np.abs(coefficients))
-        self._pending = np.concatenate([self._pending, power[power.sum(axis=1) > _SILENCE]])
+        totals = power.sum(axis=1)
+        sounding = power[(totals > _SILENCE) & (totals < _DAMAGE)]
+        self._pending = np.concatenate([self._pending, sounding])
         while len(self._pending) >= BLOCK:
             self._add(self._pending[:BLOCK], BLOCK)
             self._pending = self._pending[BLOCK:]

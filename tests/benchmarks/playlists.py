@@ -13,9 +13,11 @@ OPENBLAS_NUM_THREADS=1.
 
 import argparse
 import importlib.util
+import math
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
@@ -64,11 +66,17 @@ class Library:
     def read(self, sounds):
         return [self.profiles[sound] for sound in sounds]
 
-    def ncd_table(self, options: NcdOptions) -> NcdTable:
+    def ncd_table(self, options: NcdOptions, patience=math.inf) -> tuple[NcdTable | None, float]:
+        """Return the table and its CPU seconds; if the pairs outlast patience, a projection."""
         with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(1) as executor:
-            for _ in rebuild(Path(folder), self.songs, self.read, options, executor):
-                pass
-            return NcdTable.load(Path(folder))
+            start = paired = time.process_time()
+            with closing(rebuild(Path(folder), self.songs, self.read, options, executor)) as steps:
+                for stage, done, total, _ in steps:
+                    if stage != "pairs" or not done:
+                        paired = time.process_time()
+                    elif (spent := time.process_time() - paired) > patience:
+                        return None, paired - start + spent * total / done
+            return NcdTable.load(Path(folder)), time.process_time() - start
 
 
 def make_song(n: int, path: str, duration: float) -> Song:
@@ -170,9 +178,9 @@ def quality(paths: list[Path], vorbis_sizes: bool) -> list[Profile]:
     _, order = search(space.points(firsts), space.points(seconds), count)
     report("DOM, raw", lists(raw=True), packages, order)
     report("STM, raw", lists(model="stm", raw=True), packages)
-    table = library.ncd_table(NcdOptions(neighbours=count))
+    table, _ = library.ncd_table(NcdOptions(neighbours=count))
     report("DOM by NCD, all pairs", lists(table, distance="ncd"), packages)
-    table = library.ncd_table(NcdOptions(sizes=vorbis_sizes))
+    table, _ = library.ncd_table(NcdOptions(sizes=vorbis_sizes))
     report("DOM by NCD, nearest candidates", lists(table, distance="ncd"), packages)
     report("APM, gappy", lists(model="apm"), packages)
     report("APM, gapless", lists(model="apm", gapless=True), packages)
@@ -199,14 +207,15 @@ def grown(real: list[Profile], count: int) -> list[Profile]:
     return profiles
 
 
-def speed(real: list[Profile], count: int) -> None:
+def speed(real: list[Profile], count: int, patience: float) -> None:
     library = Library(grown(real, count))
     all_but_one = dict(enumerate(library.songs[:-1]))
     curator, start = timed(Curator().updated, all_but_one, library.load)
     curator, add = timed(curator.updated, library.by_id, library.load)
-    table, ncd = timed(library.ncd_table, NcdOptions())
+    table, ncd = library.ncd_table(NcdOptions(), patience)
     print(f"\n{count:,} songs: start {start:.2f} s, add one song {1e3 * add:.0f} ms, ", end="")
-    print(f"NCD rebuild {ncd:.0f} s.\n\n| Playlist | Median, ms | Slowest, ms |\n|---|---|---|")
+    print(f"NCD rebuild {ncd:.0f} s{'' if table else ' (projected)'}.\n")
+    print("| Playlist | Median, ms | Slowest, ms |\n|---|---|---|")
 
     def row(name, recipes, to=None):
         def run(seed):
@@ -221,7 +230,8 @@ def speed(real: list[Profile], count: int) -> None:
         row(recipe.model, [recipe])
     row("apm, gapless", [Recipe("apm", gapless=True)])
     row("apm, tolerance 0.01", [Recipe("apm", tolerance=0.01)])
-    row("stm by NCD", [Recipe("stm", distance="ncd")])
+    if table:
+        row("stm by NCD", [Recipe("stm", distance="ncd")])
     row("path", [Recipe()], to=library.songs[-1])
 
 
@@ -230,13 +240,14 @@ def main() -> None:
     parser.add_argument("corpus", type=Path)
     parser.add_argument("--sizes", type=int, nargs="*", default=[10_000, 100_000])
     parser.add_argument("--no-vorbis", action="store_true", help="skip the energy model's sizes")
+    parser.add_argument("--patience", type=float, default=240, help="seconds for NCD's pairs")
     arguments = parser.parse_args()
     paths = sorted(arguments.corpus.glob("*/*/*"))
     if len(paths) <= TOP:
         parser.error(f"found too few songs as {arguments.corpus}/*/<package>/<song>")
     real = quality(paths, not arguments.no_vorbis)
     for count in arguments.sizes:
-        speed(real, count)
+        speed(real, count, arguments.patience)
 
 
 if __name__ == "__main__":
