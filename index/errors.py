@@ -43,3 +43,9 @@ class TunehoundError(Exception):
 
     def __str__(self) -> str:
         return self.message
+
+
+def unreadable(error: OSError) -> TunehoundError:
+    """Describe the failure to open a user's file."""
+    code = Code.NOT_FOUND if isinstance(error, FileNotFoundError) else Code.UNREADABLE
+    return TunehoundError(code, f"cannot read it: {error.strerror}")

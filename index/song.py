@@ -1,6 +1,14 @@
 """A song: one audio file in the library."""
 
+from typing import Literal
+
 from msgspec import Struct
+
+Change = Literal["added", "updated", "moved", "removed", "offline", "online"]
+"""What can happen to a song."""
+
+Reason = Literal["unknown", "silence", "too_short", "empty_library"]
+"""Why a query names no song."""
 
 
 class Song(Struct, frozen=True, gc=False):
@@ -18,3 +26,9 @@ class Song(Struct, frozen=True, gc=False):
     recording: int  # copies share this: the same audio from end to end, in any format
     lead: float  # seconds by which its audio starts later than its recording's
     offline: bool  # its file is gone, or its drive is not mounted
+    rms: float = 0.0  # of its samples, with full scale at 1
+
+
+def best_file(song: Song) -> tuple[bool, float, int]:
+    """Order copies by this, and the greatest is online, has the most bytes a second, and came first."""
+    return not song.offline, song.size / max(song.duration, 1), -song.id

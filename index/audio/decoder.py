@@ -10,15 +10,19 @@ import stat
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from io import BufferedReader
 from itertools import chain
-from typing import BinaryIO
+from shutil import copyfileobj
+from tempfile import TemporaryFile
+from types import SimpleNamespace
+from typing import BinaryIO, cast
 
 import av
 import numpy as np
 from av.container import InputContainer
 from numpy.typing import NDArray
 
-from tunehound.index.errors import Code, TunehoundError
+from tunehound.index.errors import Code, TunehoundError, unreadable
 
 Block = NDArray[np.float32]
 """Samples by channels, with full scale at 1."""
@@ -59,10 +63,9 @@ def open_audio(source: str | os.PathLike[str] | BinaryIO, block_seconds: float) 
 
 def _open_file(path: str | os.PathLike[str]) -> BinaryIO:
     try:
-        file = open(path, "rb")  # noqa: PTH123, SIM115
+        file = open(path, "rb")  # noqa: SIM115
     except OSError as error:
-        code = Code.NOT_FOUND if isinstance(error, FileNotFoundError) else Code.UNREADABLE
-        raise TunehoundError(code, f"cannot read the file: {error.strerror}") from None
+        raise unreadable(error) from None
     status = os.fstat(file.fileno())
     if stat.S_ISREG(status.st_mode) and not status.st_size:
         file.close()
@@ -76,6 +79,8 @@ def _container(file: BinaryIO, start: int = 0) -> InputContainer:
 
 
 def _with_ffmpeg(file: BinaryIO, block_seconds: float, stack: ExitStack) -> Audio:
+    if not file.seekable():
+        file = _from_pipe(file, stack)
     container = stack.enter_context(_container(file))
     # Ogg keeps its tags on the stream; the other formats keep them on the container.
     tags = {**container.streams.audio[0].metadata, **container.metadata}
@@ -84,6 +89,17 @@ def _with_ffmpeg(file: BinaryIO, block_seconds: float, stack: ExitStack) -> Audi
     blocks = _blocks(first, frames, max(1, round(block_seconds * first.sample_rate)))
     lowered = {name.lower(): text for name, text in tags.items()}
     return Audio(first.sample_rate, first.layout.nb_channels, lowered, blocks)
+
+
+def _from_pipe(pipe: BinaryIO, stack: ExitStack) -> BinaryIO:
+    """Decode what has come without waiting for more. MP4 has its index at the end, so save it first."""
+    buffered = cast(BufferedReader, pipe)
+    if buffered.peek(8)[4:8] != b"ftyp":
+        return cast(BinaryIO, SimpleNamespace(read=buffered.read1, seekable=pipe.seekable))
+    spool = stack.enter_context(TemporaryFile())
+    copyfileobj(pipe, spool)
+    spool.seek(0)
+    return spool
 
 
 def _frames(container: InputContainer, file: BinaryIO) -> Iterator[av.AudioFrame]:

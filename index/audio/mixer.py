@@ -7,6 +7,7 @@ from tunehound.index.arrays import Floats, kernel
 
 _GROUP = 1024  # samples between decisions on polarity
 _OPPOSED = -0.5  # a channel that correlates below this with the first is wired in reverse
+_ABSURD = 2.0**32  # a damaged float file holds such samples, and NaN; they become silence
 
 
 class Mixer:
@@ -23,8 +24,8 @@ class Mixer:
         ready = channels.shape[1] if last else channels.shape[1] // _GROUP * _GROUP
         self._rest = channels[:, ready:]
         mono = _mix(np.ascontiguousarray(channels), ready, self._moments)
-        resampled: Floats = self._resampler.resample_chunk(mono, last=last)
-        return resampled
+        resampled = self._resampler.resample_chunk(mono, last=last)
+        return np.where(np.abs(resampled) < _ABSURD, resampled, np.float32(0))
 
 
 @kernel

@@ -1,0 +1,89 @@
+"""The asyncio client."""
+
+import asyncio
+from collections.abc import AsyncGenerator, Callable, Coroutine
+from contextlib import closing
+from functools import wraps
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar
+
+import zmq.asyncio
+
+from tunehound.client import calls, hearing
+from tunehound.client.calls import Call, Pull
+from tunehound.client.connection import Connection
+from tunehound.client.link import Link, Wait
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+
+async def _wait(wait: Wait) -> None:
+    poller = zmq.asyncio.Poller()
+    for socket, flags in wait.sockets:
+        poller.register(socket, flags)
+    await poller.poll(wait.milliseconds)
+
+
+async def _next(source: Any) -> Any:
+    """A plain iterator may block, as a microphone does, so it is read on a thread."""
+    if hasattr(source, "__anext__"):
+        return await anext(source, None)
+    return await asyncio.to_thread(next, source, None)
+
+
+def _many(
+    call: Callable[Concatenate[Link, Arguments], Call[Result]],
+) -> Callable[Concatenate[Connection, Arguments], AsyncGenerator[Result, None]]:
+    @wraps(call)
+    async def method(
+        client: Connection, /, *args: Arguments.args, **kwargs: Arguments.kwargs
+    ) -> AsyncGenerator[Result, None]:
+        with client.borrow() as link, closing(call(link, *args, **kwargs)) as steps:
+            for step in steps:
+                if isinstance(step, Wait):
+                    await _wait(step)
+                elif isinstance(step, Pull):
+                    step.item = await _next(step.source)
+                else:
+                    yield step
+
+    return method
+
+
+def _one(
+    call: Callable[Concatenate[Link, Arguments], Call[Result]],
+) -> Callable[Concatenate[Connection, Arguments], Coroutine[Any, Any, Result]]:
+    @wraps(call)
+    async def method(
+        client: Connection, /, *args: Arguments.args, **kwargs: Arguments.kwargs
+    ) -> Result:
+        [result] = [result async for result in _many(call)(client, *args, **kwargs)]
+        return result
+
+    return method
+
+
+class AsyncClient(Connection):
+    """The calls of Client, to await or to read with `async for`."""
+
+    identify = _many(hearing.identify)
+    identify_file = _many(hearing.identify_file)
+    listen = _many(hearing.listen)
+    events = _many(calls.events)
+
+    playlist = _one(calls.playlist)
+    patterns = _one(calls.patterns)
+
+    status = _one(calls.status)
+    songs = _many(calls.songs)
+    find = _one(calls.find)
+    duplicates = _many(calls.duplicates)
+    read = _many(calls.read)
+    add = _one(calls.add)
+    remove = _one(calls.remove)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        self.close()

@@ -1,0 +1,72 @@
+"""The blocking client."""
+
+from collections.abc import Callable, Generator
+from contextlib import closing
+from functools import wraps
+from typing import Concatenate, ParamSpec, Self, TypeVar
+
+import zmq
+
+from tunehound.client import calls, hearing
+from tunehound.client.calls import Call, Pull
+from tunehound.client.connection import Connection
+from tunehound.client.link import Link, Wait
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+
+def _many(
+    call: Callable[Concatenate[Link, Arguments], Call[Result]],
+) -> Callable[Concatenate[Connection, Arguments], Generator[Result, None, None]]:
+    @wraps(call)
+    def method(
+        client: Connection, /, *args: Arguments.args, **kwargs: Arguments.kwargs
+    ) -> Generator[Result, None, None]:
+        with client.borrow() as link, closing(call(link, *args, **kwargs)) as steps:
+            for step in steps:
+                if isinstance(step, Wait):
+                    zmq.zmq_poll(step.sockets, step.milliseconds)
+                elif isinstance(step, Pull):
+                    step.item = next(step.source, None)
+                else:
+                    yield step
+
+    return method
+
+
+def _one(
+    call: Callable[Concatenate[Link, Arguments], Call[Result]],
+) -> Callable[Concatenate[Connection, Arguments], Result]:
+    @wraps(call)
+    def method(client: Connection, /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+        [result] = _many(call)(client, *args, **kwargs)
+        return result
+
+    return method
+
+
+class Client(Connection):
+    """Talks to a daemon. Every failure is a TunehoundError."""
+
+    identify = _many(hearing.identify)
+    identify_file = _many(hearing.identify_file)
+    listen = _many(hearing.listen)
+    events = _many(calls.events)
+
+    playlist = _one(calls.playlist)
+    patterns = _one(calls.patterns)
+
+    status = _one(calls.status)
+    songs = _many(calls.songs)
+    find = _one(calls.find)
+    duplicates = _many(calls.duplicates)
+    read = _many(calls.read)
+    add = _one(calls.add)
+    remove = _one(calls.remove)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

@@ -1,0 +1,172 @@
+"""Everything a client can ask, written once for the blocking and the asyncio client.
+
+A call is a generator. Between its results it yields a Wait, for the socket, or a Pull, for the
+caller's audio, and the client that drives it does the waiting in its own way.
+"""
+
+import os
+from collections.abc import Callable, Generator, Iterable
+from contextlib import closing
+from itertools import islice
+from pathlib import Path
+from typing import Any, TypeVar
+
+from tunehound.client.link import Link, Wait
+from tunehound.daemon.protocol import limits, replies, requests
+from tunehound.daemon.protocol.replies import Song
+from tunehound.daemon.protocol.requests import Pick
+from tunehound.index.errors import Code, TunehoundError
+from tunehound.index.playlists.recipe import Recipe
+
+Result = TypeVar("Result")
+
+SongName = int | str | os.PathLike[str] | Song
+"""A song, its id, its path, or words that pick it by its tags."""
+
+_PATHS_AT_ONCE = 2000
+
+
+class Pull:
+    """Asks the driver for the next item of an iterator, plain or asynchronous; None at its end."""
+
+    def __init__(self, source: Any) -> None:
+        self.source = aiter(source) if hasattr(source, "__aiter__") else iter(source)
+        self.item: Any = None
+
+
+Call = Generator[Result | Wait | Pull, None, None]
+
+
+def status(link: Link) -> Call[replies.Status]:
+    """Return the daemon's state."""
+    yield from ask(link, requests.GetStatus())
+
+
+def songs(link: Link, text: str = "") -> Call[Song]:
+    """Yield the songs whose tags or path hold all the words, in order of id."""
+    after = 0
+    while True:
+        page = yield from _single(link, requests.ListSongs(text, after))
+        yield from page.songs
+        if len(page.songs) < limits.PAGE:
+            return
+        after = page.songs[-1].id
+
+
+def find(link: Link, song: SongName) -> Call[Song]:
+    """Return the one song that a name means."""
+    yield (yield from _single(link, requests.Find(pick(song)))).songs[0]
+
+
+def duplicates(link: Link) -> Call[replies.Duplicates]:
+    """Yield each group of files that hold the same recording."""
+    yield from ask(link, requests.ListDuplicates())
+
+
+def add(
+    link: Link,
+    *paths: str | os.PathLike[str],
+    on_progress: Callable[[replies.Scan], object] = lambda _: None,
+) -> Call[list[replies.Changed | replies.Failed]]:
+    """Index files and folders. Return what changed and what failed, once all is searchable."""
+    absolute, outcomes = (Path(os.path.abspath(path)) for path in paths), []
+    while batch := tuple(islice(absolute, _PATHS_AT_ONCE)):
+        outcomes += yield from _gather(link, requests.Add(batch), on_progress)
+    yield outcomes
+
+
+def remove(link: Link, *songs: SongName) -> Call[list[Song]]:
+    """Remove songs, or folders of them, from the library, and return them. No file is deleted."""
+    changes = yield from _gather(link, requests.Remove(_picks(songs)))
+    yield [change.song for change in changes]
+
+
+def playlist(
+    link: Link,
+    *seeds: SongName,
+    recipe: Recipe = Recipe(),  # noqa: B008
+    to: SongName | None = None,
+    exclude: Iterable[SongName] = (),
+) -> Call[replies.Playlist]:
+    """Return a playlist that starts from the seeds."""
+    end = None if to is None else pick(to)
+    yield from ask(link, requests.MakePlaylist(_picks(seeds), recipe, end, _picks(exclude)))
+
+
+def patterns(
+    link: Link,
+    a: SongName,
+    b: SongName,
+    recipe: Recipe = Recipe("apm"),  # noqa: B008
+) -> Call[replies.Patterns]:
+    """Return the amplitude patterns that two songs share."""
+    yield from ask(link, requests.ListPatterns((pick(a), pick(b)), recipe))
+
+
+def read(link: Link, song: SongName) -> Call[bytes]:
+    """Yield the bytes of a song's file, a piece at a time."""
+    [found], offset = (yield from _single(link, requests.Find(pick(song)))).songs, 0
+    while data := (yield from _single(link, requests.Read(found.id, offset))).data:
+        offset += len(data)
+        yield data
+
+
+def events(link: Link) -> Call[replies.Event]:
+    """Yield matches and library changes as they happen, for ever, across restarts of the daemon."""
+    with closing(Link(link.config, events=True)) as subscription:
+        yield from subscription.connect()
+        while True:
+            event = yield from subscription.receive(patient=True)
+            if isinstance(event, replies.Event):
+                yield event
+
+
+def ask(link: Link, request: requests.Request) -> Call[Any]:
+    """Open a request and yield its replies."""
+    yield from link.open(request)
+    yield from answers(link)
+
+
+def answers(link: Link) -> Call[Any]:
+    """Yield the replies to the open request, up to its end."""
+    while not isinstance(reply := (yield from link.receive()), replies.Done):
+        if isinstance(reply, replies.Error):
+            raise TunehoundError(reply.code, reply.message)
+        if not isinstance(reply, replies.Alive):
+            yield reply
+
+
+def pick(name: SongName) -> Pick:
+    """Digits are an id. Other text is tried as a path, and then as words."""
+    if isinstance(name, Song):
+        return Pick(name.id)
+    if isinstance(name, int) or (isinstance(name, str) and name.isascii() and name.isdigit()):
+        return Pick(int(str(name)[:18]))
+    if not os.fspath(name).strip():
+        raise TunehoundError(Code.BAD_USAGE, "name a song by its id, its path, or words")
+    return Pick(None, Path(os.path.abspath(name)), name if isinstance(name, str) else None)
+
+
+def _picks(names: Iterable[SongName]) -> tuple[Pick, ...]:
+    return tuple(map(pick, names))
+
+
+def _single(link: Link, request: requests.Request) -> Generator[Wait, None, Any]:
+    [reply] = yield from _gather(link, request)
+    return reply
+
+
+def _gather(
+    link: Link,
+    request: requests.Request,
+    on_progress: Callable[[replies.Scan], object] = lambda _: None,
+) -> Generator[Wait, None, list[Any]]:
+    gathered = []
+    for step in ask(link, request):
+        if isinstance(step, Wait):
+            yield step
+        elif isinstance(step, replies.Scan):
+            on_progress(step)
+        else:
+            gathered.append(step)
+    return gathered

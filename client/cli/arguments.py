@@ -1,0 +1,200 @@
+"""The grammar of the command line, and its help."""
+
+from argparse import ArgumentParser, Namespace
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, TypeVar, get_args
+
+import msgspec
+
+from tunehound.index.errors import Code, TunehoundError
+from tunehound.index.ncd.options import Combination, Compressor
+from tunehound.index.playlists.recipe import DistanceName, Model
+
+Options = TypeVar("Options", bound=msgspec.Struct)
+
+_SONG = "an id, a path, or words from its tags"
+_STATUSES = "Exit status: 0 done or matched, 1 no match, 2 bad input, 3 no daemon, 4 other failure."
+
+
+def parse(arguments: Sequence[str]) -> Namespace:
+    parser = ArgumentParser(
+        prog="tunehound",
+        description="Names the song that is playing from your own library, and keeps the music going.",
+        epilog=f"To try it, run `tunehound demo`. {_STATUSES}",
+    )
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for family in (_hearing, _playlists, _library, _operating):
+        family(commands)
+    return parser.parse_args(arguments)
+
+
+def gathered(kind: type[Options], options: Namespace, **others: Any) -> Options:
+    """Fill a struct from the flags of the same names, checking its bounds."""
+    given = {name: getattr(options, name, None) for name in kind.__struct_fields__} | others
+    try:
+        return msgspec.convert({n: value for n, value in given.items() if value is not None}, kind)
+    except msgspec.ValidationError as error:
+        problem, _, place = str(error).partition(" - at `$.")
+        flag = place.strip("`").partition("[")[0].replace("_", "-")
+        raise TunehoundError(Code.BAD_USAGE, f"--{flag}: {problem.replace('`', '')}") from None
+
+
+def _command(commands: Any, name: str, function: str, summary: str) -> ArgumentParser:
+    parser: ArgumentParser = commands.add_parser(
+        name, help=summary, description=f"{summary[0].upper()}{summary[1:]}."
+    )
+    parser.set_defaults(command=function)
+    add = parser.add_argument_group("options of every command").add_argument
+    add("--json", action="store_true", help="print one JSON object a line")
+    add("--endpoint", help="the daemon's socket: ipc:///path or tcp://host:port")
+    add("--key", metavar="FILE", help="the key file for a TCP endpoint")
+    add("--store", metavar="DIR", help="where the daemon keeps the library")
+    add("--config", metavar="FILE", type=Path, help="settings, in TOML")
+    return parser
+
+
+def _hearing(commands: Any) -> None:
+    identify = _command(commands, "identify", "hearing:identify", "name the song in each file")
+    identify.add_argument("files", nargs="+", metavar="FILE", help="audio; - is standard input")
+    listen = _command(
+        commands, "listen", "hearing:listen", "name the song that the microphone hears"
+    )
+    listen.set_defaults(files=[])
+    listen.add_argument("--device", help="the input device, by name or number")
+    for parser in (identify, listen):
+        add = parser.add_argument
+        _list_options(parser)
+        add("--no-playlists", action="store_true", help="print only the match")
+        add("--follow", action="store_true", help="go on, and report each change of song")
+        add("--library", metavar="DIR", help="use this folder of music, with no daemon running")
+        add("--plot", metavar="FILE.png", type=Path, help="draw the evidence for the answer")
+        add(
+            "--queue", action="store_true", help="carry on playing the song in MPD, then a playlist"
+        )
+        _mpd_options(parser)
+    demo = _command(commands, "demo", "demo:demo", "see it work, with no set-up")
+    demo.add_argument(
+        "library", nargs="?", metavar="DIR", help="your music (default: made-up songs)"
+    )
+    _command(
+        commands, "events", "library:events", "print matches and library changes as they happen"
+    )
+
+
+def _playlists(commands: Any) -> None:
+    playlist = _command(
+        commands, "playlist", "playlists:playlist", "make a playlist from some songs"
+    )
+    add = playlist.add_argument
+    add("songs", nargs="+", metavar="SONG", help=_SONG)
+    add("--model", choices=get_args(Model), help="how songs are chosen (default: dom)")
+    _list_options(playlist)
+    add("--weights", type=numbers, metavar="W,W,…", help="how much each SONG counts")
+    add("--to", metavar="SONG", help="make a smooth path that ends at this song")
+    add("--exclude", dest="excluded", action="append", default=[], metavar="SONG", help="leave out")
+    add("--raw", action="store_true", help="keep copies, offline songs and runs of one artist")
+    add("--format", choices=("table", "paths", "m3u"), help="default: table, or m3u with --output")
+    add("-o", "--output", metavar="FILE", type=Path, help="write to a file")
+    add = playlist.add_argument_group("the energy model").add_argument
+    add("--epsilon", type=float, help="largest difference in RMS (default: 0.0009)")
+    add("--delta", type=float, help="largest difference in compressed size, in kB (default: 10)")
+    _pattern_options(playlist).add_argument("--min-degree", type=float, help="0 to 1 (default: 0)")
+
+    patterns = _command(
+        commands, "patterns", "playlists:patterns", "show two songs' shared patterns"
+    )
+    patterns.add_argument("songs", nargs=2, metavar="SONG", help=_SONG)
+    _pattern_options(patterns)
+
+    dj = _command(commands, "dj", "playlists:dj", "keep MPD's queue two songs ahead")
+    dj.add_argument("--distance", choices=get_args(DistanceName), help="default: sound")
+    _mpd_options(dj)
+
+    ncd = commands.add_parser("ncd", help="compression distances between songs")
+    jobs = ncd.add_subparsers(metavar="JOB", required=True)
+    rebuild = _command(
+        jobs, "rebuild", "operating:rebuild_ncd", "compute the distances that are missing"
+    )
+    add = rebuild.add_argument
+    add(
+        "--compressor", choices=get_args(Compressor), help="default: symbols, which decodes nothing"
+    )
+    add("--combine", dest="combination", choices=get_args(Combination), help="how a pair is joined")
+    add("--neighbours", type=int, metavar="N", help="songs to compare each with (default: 64)")
+    add("--sizes", action="store_true", help="also measure the Vorbis sizes for the energy model")
+    _worker_options(rebuild)
+
+
+def _library(commands: Any) -> None:
+    add = _command(commands, "add", "library:add", "index files, and index and watch folders")
+    add.add_argument("paths", nargs="+", metavar="PATH")
+    remove = _command(
+        commands, "remove", "library:remove", "forget songs or folders; no file is deleted"
+    )
+    remove.add_argument("songs", nargs="+", metavar="SONG", help=f"{_SONG}; or a folder")
+    songs = _command(commands, "songs", "library:songs", "list the library")
+    songs.add_argument("words", nargs="*", metavar="TEXT", help="only songs that hold these words")
+    _command(
+        commands, "duplicates", "library:duplicates", "list files that hold the same recording"
+    )
+    get = _command(commands, "get", "library:get", "fetch a song's file")
+    get.add_argument("song", metavar="SONG", help=_SONG)
+    get.add_argument("-o", "--output", metavar="FILE", type=Path, help="default: standard output")
+
+
+def _operating(commands: Any) -> None:
+    serve = _command(commands, "serve", "operating:serve", "run the daemon")
+    add = serve.add_argument
+    add("folders", nargs="*", metavar="DIR", help="music to index, watch and remember")
+    add(
+        "--exclude",
+        action="append",
+        metavar="PATTERN",
+        help="skip names like this, such as '*.wav'",
+    )
+    add("--remote", metavar="ENDPOINT", help="also admit key holders at tcp://address:port")
+    _worker_options(serve)
+    _command(commands, "status", "library:status", "show the daemon's state")
+    keys = _command(commands, "keys", "operating:keys", "make a key that lets a client in over TCP")
+    keys.add_argument("name", metavar="NAME", help="the client's name")
+    keys.add_argument("-o", "--output", metavar="FILE", type=Path, help="default: NAME.key")
+    backup = _command(
+        commands, "backup", "operating:backup", "copy the store, even while it is in use"
+    )
+    backup.add_argument("target", metavar="DIR", type=Path, help="a new folder")
+
+
+def _list_options(parser: ArgumentParser) -> None:
+    parser.add_argument("--size", type=int, metavar="N", help="songs in a playlist (default: 10)")
+    parser.add_argument("--distance", choices=get_args(DistanceName), help="default: sound")
+
+
+def _pattern_options(parser: ArgumentParser) -> Any:
+    group = parser.add_argument_group("amplitude patterns (the apm model)")
+    add = group.add_argument
+    add("--gapless", action="store_true", help="only patterns of consecutive seconds")
+    add("--min-length", type=int, metavar="N", help="in seconds (default: 10, or 2 if gapless)")
+    add("--tolerance", type=float, metavar="RMS", help="values this close count as equal")
+    return group
+
+
+def _mpd_options(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("MPD, found through MPD_HOST and MPD_PORT").add_argument
+    add("--model", choices=get_args(Model), default="stm", help="what to queue (default: stm)")
+    add(
+        "--map",
+        dest="mpd_map",
+        action="append",
+        metavar="DIR=URI",
+        help="MPD's name for our folder",
+    )
+
+
+def _worker_options(parser: ArgumentParser) -> None:
+    parser.add_argument("--workers", type=int, metavar="N", help="processes (default: one a core)")
+    parser.add_argument("--cluster", metavar="ADDRESS", help="work on this Dask scheduler instead")
+
+
+def numbers(text: str) -> list[float]:
+    return [float(number) for number in text.split(",")]

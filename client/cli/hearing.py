@@ -1,0 +1,71 @@
+"""The commands that name a song: `identify` and `listen`."""
+
+import os
+import sys
+from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import AbstractContextManager
+
+from tunehound.client import Client, Progress
+from tunehound.client.cli import meter
+from tunehound.client.cli.output import Output, Status
+from tunehound.client.cli.report import Reporter
+from tunehound.client.hearing import Heard
+from tunehound.daemon.config import Config
+from tunehound.index.errors import Code, TunehoundError
+
+
+def identify(options: Namespace, config: Config, output: Output) -> Status:
+    from tunehound.client.cli.clips import Clip, in_order
+
+    if len(options.files) > 1 and (options.follow or options.queue or options.plot):
+        raise TunehoundError(Code.BAD_USAGE, "--follow, --queue and --plot take one file")
+    status = Status.DONE
+    with _client(options, config, output) as client:
+        reporter = Reporter(options, client, output)
+        clips = [Clip(source, reporter.ask, follow=options.follow) for source in options.files]
+        for clip, replies in zip(clips, in_order(clips), strict=False):
+            try:
+                status = max(status, reporter.report(replies, clip.source, clip.now))
+            except TunehoundError as error:
+                status = max(status, output.error(error, clip.source))
+    return status
+
+
+def listen(options: Namespace, config: Config, output: Output) -> Status:
+    from tunehound.client.microphone import Microphone
+
+    with _client(options, config, output) as client:
+        reporter = Reporter(options, client, output)
+        client.status()  # record only once there is a daemon to hear it
+        _hush_native_code()
+        with Microphone(config.device, patient=options.follow) as microphone:
+
+            def metered() -> Iterator[Heard]:
+                try:
+                    for reply in reporter.ask(microphone, microphone.rate, live=True):
+                        if isinstance(reply, Progress):
+                            meter.draw(microphone.level_db, reply)
+                            if not reply.more:
+                                microphone.close()
+                        else:
+                            meter.wipe()
+                        yield reply
+                finally:
+                    meter.wipe()
+
+            return reporter.report(metered(), "microphone", microphone.seconds)
+
+
+def _client(options: Namespace, config: Config, output: Output) -> AbstractContextManager[Client]:
+    if options.library is None:
+        return Client(config=config)
+    from tunehound.client.cli.private import private_daemon
+
+    return private_daemon(options.library, config, output)
+
+
+def _hush_native_code() -> None:
+    """ALSA and PortAudio write pages to descriptor 2 when a device fails; we say it in one line."""
+    sys.stderr = open(os.dup(2), "w", errors="backslashreplace")  # noqa: SIM115
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)

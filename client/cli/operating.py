@@ -1,0 +1,70 @@
+"""Commands that work on the store itself, on the daemon's machine."""
+
+import logging
+import os
+import sys
+from argparse import Namespace
+from contextlib import closing
+from itertools import groupby
+from pathlib import Path
+
+from tunehound.client.cli.arguments import gathered
+from tunehound.client.cli.output import Output, Status
+from tunehound.daemon.config import Config
+from tunehound.daemon.keys import DaemonKeys
+from tunehound.index.errors import Code, TunehoundError
+from tunehound.index.ncd.options import NcdOptions
+
+
+def serve(options: Namespace, config: Config, _output: Output) -> None:
+    for folder in options.folders:
+        if os.path.isfile(folder):
+            raise TunehoundError(Code.BAD_USAGE, f"{folder} is a file; `tunehound add` takes those")
+    clock = "%(asctime)s " if sys.stderr.isatty() else ""  # the journal adds its own
+    logging.basicConfig(format=f"{clock}%(levelname)s %(message)s", datefmt="%X")
+    logging.getLogger("tunehound").setLevel(logging.INFO)
+    from tunehound.daemon.lifecycle import run
+
+    run(config)
+
+
+def keys(options: Namespace, config: Config, output: Output) -> None:
+    file = options.output or Path(f"{options.name}.key")
+    DaemonKeys(config.store).admit(options.name, file)
+    advice = f"Move {file} to the client, and give it there with --key. Keep it secret."
+    output.show({"type": "key", "path": file}, [advice])
+
+
+def backup(options: Namespace, config: Config, output: Output) -> None:
+    from tunehound.index.library.database import back_up
+
+    back_up(config.store, options.target)
+    advice = f"Backed up. To use the copy, run `tunehound serve --store {options.target}`."
+    output.show({"type": "backup", "path": options.target}, [advice])
+
+
+def rebuild_ncd(options: Namespace, config: Config, output: Output) -> Status:
+    from tqdm import tqdm
+
+    from tunehound.index.library.store import Store
+    from tunehound.index.ncd.rebuild import rebuild
+    from tunehound.index.workers import open_workers
+
+    choices, failed = gathered(NcdOptions, options), 0
+    with (
+        closing(Store(config.store)) as store,
+        open_workers(config.workers, config.cluster) as workers,store.frozen()
+    ):
+        songs = store.songs()
+        steps = rebuild(config.store, songs, store.profiles, choices, workers.executor)
+        for stage, run in groupby(steps, lambda step: step.stage):
+            with tqdm(desc=stage, disable=True if output.json else None) as bar:
+                for step in run:
+                    bar.total = step.total
+                    bar.update(step.done - bar.n)
+                    output.show(step._asdict(), type="progress")
+            failed += step.failed
+    missed = f"; {failed} could not be measured, as a file could not be read" if failed else ""
+    summary = {"type": "ncd", "songs": len(songs), "failed": failed}
+    output.show(summary, [f"Compression distances are ready for {len(songs)} songs{missed}."])
+    return Status.FAILED if failed else Status.DONE

@@ -1,0 +1,115 @@
+"""Printing for people or, with --json, for programs; and the exit status of each outcome."""
+
+import json
+import os
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from enum import IntEnum
+from typing import Any
+
+import msgspec
+
+from tunehound.daemon.protocol.replies import Match, NoMatch, Playlist, Song
+from tunehound.index.errors import Code, TunehoundError
+
+# Controls, line separators, marks that reorder text, and bytes that are not UTF-8.
+_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_BAD_INPUT = (
+    *(Code.BAD_AUDIO, Code.BAD_MESSAGE, Code.BAD_USAGE, Code.TOO_LARGE, Code.NOT_AUDIO),
+    *(Code.NOT_FOUND, Code.UNREADABLE, Code.NO_SUCH_SONG, Code.AMBIGUOUS_SONG, Code.NO_NCD),
+)
+_REASONS = {
+    "unknown": "no song in the library sounds like this",
+    "silence": "there was only silence",
+    "too_short": "the sound is too short",
+    "empty_library": "the library is empty; fill it with `tunehound add DIR`",
+}
+_MODELS = {
+    "dom": "DOM: the nearest songs",
+    "stm": "STM: smooth transitions",
+    "apm": "APM: like patterns of loudness",
+    "energy": "Energy: like loudness",
+}
+
+
+class Status(IntEnum):
+    DONE = 0
+    NO_MATCH = 1
+    BAD_INPUT = 2
+    NO_DAEMON = 3
+    FAILED = 4
+
+
+class Output:
+    def __init__(self, *, json: bool) -> None:
+        self.json = json
+        sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+
+    def show(self, thing: Any, lines: Iterable[str] = (), **fields: Any) -> None:
+        """Print a struct or a dict, after these other fields; or, for people, the lines."""
+        if self.json:
+            own = msgspec.to_builtins(thing, enc_hook=os.fspath)
+            lines = [json.dumps({"type": own.pop("type", None), **fields, **own})]
+        sys.stdout.write("".join(f"{line if self.json else safe(line)}\n" for line in lines))
+        sys.stdout.flush()
+
+    def note(self, text: str) -> None:
+        """Tell a person something that is not a result."""
+        print(safe(text), file=sys.stderr, flush=True)
+
+    def error(self, error: TunehoundError, source: object = None) -> Status:
+        where = {"source": str(source)} if source else {}
+        self.show({"type": "error", **where, "code": error.code, "message": error.message})
+        if not self.json:
+            self.note(f"tunehound: {source}: {error}" if source else f"tunehound: {error}")
+        if error.code == Code.NO_DAEMON:
+            return Status.NO_DAEMON
+        return Status.BAD_INPUT if error.code in _BAD_INPUT else Status.FAILED
+
+
+def safe(text: str) -> str:
+    """Spell out whatever could steer a terminal or break a line."""
+    return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def clock(seconds: float) -> str:
+    minutes, rest = divmod(max(0, int(seconds)), 60)
+    return (
+        f"{minutes // 60}:{minutes % 60:02}:{rest:02}" if minutes >= 60 else f"{minutes}:{rest:02}"
+    )
+
+
+def credit(song: Song) -> str:
+    return f"{song.artist} – {song.title}" if song.artist else song.title
+
+
+def song_line(song: Song) -> str:
+    album, offline = song.album and f" ({song.album})", " [offline]" * song.offline
+    return f"{song.id:>6} {clock(song.duration):>7}  {song.energy}  {credit(song)}{album}{offline}"
+
+
+def playlist_lines(playlist: Playlist) -> Sequence[str]:
+    rows = (f"{song.score:>8.3f}{song_line(song)}" for song in playlist.songs)
+    return [_MODELS[playlist.model], f"{'score':>8}{'id':>6} {'length':>7}", *rows]
+
+
+def answer_lines(answer: Match | NoMatch) -> Sequence[str]:
+    if isinstance(answer, NoMatch):
+        return [f"No match: {_REASONS[answer.reason]}."]
+    song, change = answer.song, answer.speed - 1
+    speed = f", {abs(change):.1%} {'fast' if change > 0 else 'slow'}" if change else ""
+    return [
+        credit(song) + (song.album and f" ({song.album})"),
+        f"  at {clock(answer.offset)}{speed}; heard {answer.heard - answer.at:.1f} s, "
+        f"match sum {answer.match_sum:.2f}, confidence {answer.confidence:.1%}",
+        f"  id {song.id}: {song.path}" + " [offline]" * song.offline,
+        *(f"  also in id {other.id}: {credit(other)}" for other in answer.alternatives),
+    ]
+
+
+def change_line(answer: Match | NoMatch) -> str:
+    """One line for a change of song in an endless stream."""
+    if isinstance(answer, NoMatch):
+        return f"[{clock(answer.at)}] stopped: {_REASONS[answer.reason]}"
+    return f"[{clock(answer.at)}] {credit(answer.song)} (id {answer.song.id}, at {clock(answer.offset)})"

@@ -1,0 +1,65 @@
+"""Following a stream without end, across restarts of the daemon."""
+
+import time
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+from msgspec.structs import replace
+
+from tunehound.client.blocking import Client
+from tunehound.client.hearing import Gap, Heard, Options
+from tunehound.daemon.protocol.replies import Match, NoMatch, Playlist, Progress
+from tunehound.index.errors import Code, TunehoundError
+
+_PASSING = (Code.NO_DAEMON, Code.BUSY, Code.TIMEOUT)
+_RECALL_SECONDS = 20  # a song that is not heard again this soon after a restart has stopped
+
+
+def follow(
+    client: Client,
+    audio: Iterable[Any],
+    rate: int,
+    options: Options,
+    on_outage: Callable[[TunehoundError], object],
+) -> Iterator[Heard]:
+    """Yield what `identify` would with `follow`, had the daemon never gone away.
+
+    With no daemon at the very start, it fails as any call does.
+    """
+    chunks, sent = iter(audio), 0
+
+    def counted() -> Iterator[Any]:
+        nonlocal sent
+        for chunk in chunks:
+            sent += chunk.samples if isinstance(chunk, Gap) else len(chunk)
+            yield chunk
+
+    playing: Match | None = None
+    connected = False
+    while True:
+        start, unheard, repeated = sent / rate, playing is not None, False
+        try:
+            for reply in client.identify(counted(), rate, live=True, **options | {"follow": True}):
+                connected = True
+                if isinstance(reply, Match | NoMatch):
+                    reply = replace(reply, at=reply.at + start, heard=reply.heard + start)
+                    previous, playing = playing, reply if isinstance(reply, Match) else None
+                    repeated = bool(
+                        unheard and previous and playing and previous.song == playing.song
+                    )
+                    unheard = False
+                elif isinstance(reply, Progress):
+                    if unheard and reply.heard > _RECALL_SECONDS:
+                        playing, unheard = None, False
+                        yield NoMatch(start, start + reply.heard, "unknown")
+                    reply = replace(reply, heard=reply.heard + start)
+                if not (repeated and isinstance(reply, Match | Playlist)):
+                    yield reply
+            return
+        except TunehoundError as error:
+            if error.code not in _PASSING or not sent:
+                raise
+            if connected:
+                on_outage(error)
+            connected = False
+            time.sleep(0.2)

@@ -1,0 +1,1 @@
+"""Playing music through MPD."""

@@ -1,0 +1,124 @@
+"""Keeping MPD's queue two songs ahead with music like what it holds."""
+
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from tunehound.client.blocking import Client
+from tunehound.client.jukebox.player import Player, Refused, connect
+from tunehound.daemon.protocol.replies import Song
+from tunehound.index.errors import Code, TunehoundError
+from tunehound.index.playlists.recipe import Recipe
+
+AHEAD = 2
+_HISTORY = 10  # entries of ours that stay in the queue after they have played
+_RECENT = 200  # songs that are not picked again, as long as there are others
+_CHOICES = 10  # tried in turn, as MPD may refuse some
+_LOOK_BACK = 20  # entries of the queue that are looked up in the library
+_IDLE_SECONDS = 60  # then reconnect, since a dead TCP peer sends nothing either
+_RETRY_SECONDS = 1
+
+
+class Dj:
+    def __init__(self, client: Client, recipe: Recipe) -> None:
+        self._client, self._recipe = client, replace(recipe, size=_CHOICES + 1)
+        self._recent: list[int] = []  # ids, the latest last
+        self._songs: dict[str, Song | None] = {}  # by the id of their entry in the queue
+        self._own: dict[str, tuple[int, Song]] = {}  # likewise: our entries, with their places
+        self._request: Song | None = None  # the person's latest choice, until it has been followed
+
+    def run(self) -> Iterator[Song | TunehoundError]:
+        """Work for ever, yielding each song that is queued and each trouble that is outlived."""
+        folders, trouble = self._client.status().folders, ""
+        with connect(self._client.config.mpd_map, folders) as player:
+            player.mpd.status()  # a wrong address or password is an error, not a passing trouble
+        while True:
+            try:
+                with connect(self._client.config.mpd_map, folders) as player:
+                    player.mpd.idletimeout = _IDLE_SECONDS
+                    self._reclaim(player)
+                    while True:
+                        yield from self._step(player)
+                        trouble = ""
+                        player.mpd.idle("player", "playlist")
+            except TunehoundError as error:
+                if error.code in (Code.NO_NCD, Code.BAD_USAGE, Code.BAD_MESSAGE):
+                    raise
+                if error.message != trouble and not isinstance(error.__cause__, TimeoutError):
+                    yield error
+                trouble = error.message
+                time.sleep(_RETRY_SECONDS)
+
+    def _step(self, player: Player) -> Iterator[Song]:
+        while (status := player.mpd.status())["state"] == "play":
+            entries, current = _entries(player), int(status["song"])
+            self._learn(player, entries, current)
+            if old := [e for e, (place, _) in self._own.items() if place < current - _HISTORY]:
+                player.mpd.deleteid(old[0])
+                continue
+            if len(entries) - current - 1 >= AHEAD:
+                return
+            known = (self._songs.get(entry) for entry in reversed(entries))
+            if not (seed := self._request or next(filter(None, known), None)):
+                return
+            yield self._append(player, seed, len(entries))
+
+    def _learn(self, player: Player, entries: list[str], current: int) -> None:
+        """Look up the entries that are new. Those that are not ours are the person's choices."""
+        places = {entry: place for place, entry in enumerate(entries)}
+        self._own = {e: (places[e], song) for e, (_, song) in self._own.items() if e in places}
+        self._songs = {entry: song for entry, song in self._songs.items() if entry in places}
+        for place in range(max(0, current - _LOOK_BACK), min(len(entries), current + _LOOK_BACK)):
+            if entries[place] not in self._songs:
+                song = self._songs[entries[place]] = self._song(player, entries[place])
+                if song:
+                    self._recent = [*(i for i in self._recent[-_RECENT:] if i != song.id), song.id]
+                    self._request = song if entries[place] not in self._own else None
+
+    def _append(self, player: Player, seed: Song, place: int) -> Song:
+        """Queue the nearest song that has not played lately; in a small library, least lately."""
+        recent, refusal = self._recent, Refused(Code.MPD, "the library has no other song")
+        while True:
+            for song in self._client.playlist(seed, recipe=self._recipe, exclude=recent).songs[1:]:
+                try:
+                    self._own[player.enqueue(song.path, place)] = place, song
+                except Refused as error:
+                    refusal = error
+                else:
+                    return song
+            if not recent:
+                raise refusal
+            recent = recent[max(1, len(recent) // 8) :]
+
+    def _reclaim(self, player: Player) -> None:
+        """A restarted MPD renumbers its queue, so know our entries again by place and by name."""
+        entries, own = _entries(player), self._own.values()
+        self._own = {
+            entries[place]: (place, song)
+            for place, song in own
+            if place < len(entries) and _uri(entries[place]) == player.uri(song.path)
+        }
+        self._songs = {}
+
+    def _song(self, player: Player, entry: str) -> Song | None:
+        for path in player.paths(uri) if (uri := _uri(entry)) else []:
+            try:
+                return self._client.find(path)
+            except TunehoundError as error:
+                if error.code != Code.NO_SUCH_SONG:
+                    raise
+        return None
+
+
+def _uri(entry: str) -> str | None:
+    """Ask on a connection of its own, which a name that is not UTF-8 would spoil."""
+    with suppress(TunehoundError), connect() as aside:
+        return str(aside.mpd.playlistid(entry)[0]["file"])
+    return None
+
+
+def _entries(player: Player) -> list[str]:
+    """Return the queue's ids in order. Unlike the full listing, this holds no names."""
+    return [entry["id"] for entry in player.mpd.plchangesposid(0)]

@@ -1,0 +1,121 @@
+"""Starting the daemon in order, keeping it going, and stopping it in reverse."""
+
+import asyncio
+import logging
+import os
+import signal
+from collections.abc import Callable, Coroutine, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import AsyncExitStack, contextmanager
+from typing import Any
+
+from tunehound.daemon import systemd
+from tunehound.daemon.config import Config
+from tunehound.daemon.doors import open_doors
+from tunehound.daemon.protocol import limits, wire
+from tunehound.daemon.protocol.replies import Event
+from tunehound.daemon.server import Exchange, Server
+from tunehound.daemon.service import Service
+from tunehound.index.errors import TunehoundError
+from tunehound.index.library import database
+from tunehound.index.library.library import Library
+from tunehound.index.library.rehearsal import rehearse
+from tunehound.index.library.store import Store
+
+log = logging.getLogger(__name__)
+
+_RETRY_SECONDS = 10
+
+
+async def serve(config: Config, on_ready: Callable[[], None]) -> None:
+    """Run until cancelled. Requests that come while the library loads wait for it."""
+    async with AsyncExitStack() as stack:
+        stack.enter_context(database.claim(config.store))
+        doors = stack.enter_context(open_doors(config))
+        loaded: asyncio.Future[Service] = asyncio.Future()
+
+        def publish(event: Event) -> None:
+            for door in doors:
+                door.events.send_multipart(wire.pack(wire.NO_REQUEST, event))
+
+        async def handle(exchange: Exchange) -> None:
+            await (await asyncio.shield(loaded)).handle(exchange)
+
+        server = Server(handle)
+        stack.push_async_callback(server.close)
+        try:
+            async with asyncio.TaskGroup() as tasks:
+                tasks.create_task(_pulse(server))
+                for door in doors:
+                    tasks.create_task(server.serve(door))
+                service = Service(config, await asyncio.to_thread(_load, config), publish)
+                stack.callback(service.close)
+                for chore in service.chores():
+                    tasks.create_task(_persist(chore))
+                loaded.set_result(service)
+                on_ready()
+                log.info("ready at %s", " and ".join(door.endpoint.requests for door in doors))
+        except* TunehoundError as errors:
+            raise errors.exceptions[0] from None
+
+
+def _load(config: Config) -> Library:
+    with ThreadPoolExecutor(1) as beside:
+        checked = beside.submit(database.check, config.store)
+        log.info("starting; the first time, compiling takes up to a minute")
+        rehearse()
+        checked.result()
+    library = Library(Store(config.store, write=True))
+    library.remember(map(os.fspath, config.folders))
+    log.info("%d songs in %s", len(library.snapshot.songs), config.store)
+    return library
+
+
+async def _pulse(server: Server) -> None:
+    """Runs on the serving loop, so that systemd's watchdog notices if that hangs."""
+    while True:
+        await asyncio.sleep(limits.ALIVE_SECONDS)
+        await server.pulse()
+        systemd.notify("WATCHDOG=1")
+
+
+async def _persist(chore: Callable[[], Coroutine[None, None, None]]) -> None:
+    """A chore that fails, on a full disk for one, must not stop the daemon from answering."""
+    while True:
+        try:
+            await chore()
+        except TunehoundError as error:
+            log.error("%s", error)
+        except Exception:
+            log.exception("a background chore failed")
+        await asyncio.sleep(_RETRY_SECONDS)
+
+
+def run(config: Config) -> None:
+    """Serve until SIGTERM or SIGINT. A merge or a compile may still be running on return."""
+    loop = asyncio.new_event_loop()
+    serving = loop.create_task(serve(config, lambda: systemd.notify("READY=1")))
+    for number in (signal.SIGTERM, signal.SIGINT):
+        loop.add_signal_handler(number, serving.cancel)
+    loop.run_until_complete(asyncio.wait([serving]))
+    if not serving.cancelled():
+        serving.result()
+    log.info("stopped")
+
+
+@contextmanager
+def running(config: Config) -> Iterator[None]:
+    """Serve from a thread of this process, for the length of a `with` block."""
+    loop = asyncio.new_event_loop()
+    ready: Future[None] = Future()
+    serving = loop.create_task(serve(config, lambda: ready.set_result(None)))
+    with ThreadPoolExecutor(1, "daemon") as thread:
+        ended: Future[Any] = thread.submit(loop.run_until_complete, asyncio.wait([serving]))
+        try:
+            wait([ready, ended], return_when=FIRST_COMPLETED)
+            if ended.done():
+                serving.result()
+            yield
+        finally:
+            loop.call_soon_threadsafe(serving.cancel)
+    loop.close()

@@ -1,0 +1,71 @@
+"""Requests that only read the library. Each is a plain function of one snapshot."""
+
+import os
+from contextlib import suppress
+from itertools import islice
+
+from tunehound.daemon import views
+from tunehound.daemon.protocol import limits, replies, requests
+from tunehound.index.errors import Code, TunehoundError
+from tunehound.index.library.snapshot import Snapshot
+from tunehound.index.song import Song
+
+Lookup = (
+    requests.ListSongs
+    | requests.Find
+    | requests.ListDuplicates
+    | requests.MakePlaylist
+    | requests.ListPatterns
+    | requests.Read
+)
+
+_PATTERNS = 20
+
+
+def look_up(request: Lookup, snapshot: Snapshot) -> list[replies.Reply]:
+    def song(pick: requests.Pick) -> Song:
+        return views.picked(snapshot, pick)[0]
+
+    match request:
+        case requests.ListSongs(text, after):
+            page = islice(snapshot.search(text, after), limits.PAGE)
+            return [replies.Songs(tuple(map(views.shown, page)))]
+        case requests.Find(pick):
+            return [replies.Songs((views.shown(song(pick)),))]
+        case requests.ListDuplicates():
+            groups = snapshot.duplicates()
+            return [replies.Duplicates(tuple(map(views.shown, group))) for group in groups]
+        case requests.MakePlaylist(seeds, recipe, to, exclude):
+            excluded = _excluded(snapshot, exclude)
+            return [
+                views.playlist(snapshot, recipe, [*map(song, seeds)], to and song(to), excluded)
+            ]
+        case requests.ListPatterns((a, b), recipe):
+            shared = snapshot.curator.shared_patterns(recipe, song(a), song(b), _PATTERNS)
+            return [replies.Patterns(*shared)]
+        case requests.Read(song_id, offset):
+            return [replies.Data(_read(song(requests.Pick(song_id)), offset))]
+
+
+def _excluded(snapshot: Snapshot, picks: tuple[requests.Pick, ...]) -> set[int]:
+    """An id or a path that is not in the library is as good as excluded; a misspelt word is not."""
+    if sum(pick.words is not None and pick.path is None for pick in picks) > limits.SEEDS:
+        raise TunehoundError(Code.TOO_LARGE, f"exclude at most {limits.SEEDS} songs by words")
+    ids = set()
+    for pick in picks:
+        with suppress(*([] if pick.words else [TunehoundError])):
+            ids |= {song.id for song in views.picked(snapshot, pick)}
+    return ids
+
+
+def _read(song: Song, offset: int) -> bytes:
+    """Read only the file that was indexed: whatever has since taken its name is not a song."""
+    try:
+        with open(os.open(song.path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
+            status = os.fstat(file.fileno())
+            if (status.st_size, status.st_mtime_ns) == (song.size, song.modified_ns):
+                return os.pread(file.fileno(), limits.READ_BYTES, offset)
+        reason = "it has changed since it was indexed"
+    except OSError as error:
+        reason = str(error.strerror)
+    raise TunehoundError(Code.OFFLINE, f"cannot read the file of song {song.id}: {reason}")

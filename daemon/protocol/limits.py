@@ -1,0 +1,23 @@
+"""What the daemon refuses, and how long either side waits. docs/protocol.md lists the same."""
+
+FRAME_BYTES = 1 << 20
+DISCONNECT_BYTES = 1 << 24  # ZeroMQ drops a peer that sends a larger frame, before we see it
+LIST_ITEMS = 10_000
+TEXT_CHARACTERS = 4096
+
+LOWEST_RATE, HIGHEST_RATE = 4000, 768_000
+CHANNELS = 32
+LOUDEST_SAMPLE = 2.0**31
+GAP_SECONDS = 30  # of lost audio between two chunks
+UNANSWERED_CHUNKS = 128
+UNANSWERED_BYTES = 1 << 22
+
+REQUESTS = 128  # open at once
+REQUESTS_PER_CLIENT = 32
+SEEDS = 100
+PLAYLISTS = 8  # after one match
+PAGE = 1000  # songs in one reply
+READ_BYTES = 1 << 18
+
+ALIVE_SECONDS = 1  # between the daemon's signs of life
+IDLE_SECONDS = 30  # for which a client may send no audio, or read no reply

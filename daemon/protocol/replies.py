@@ -1,0 +1,158 @@
+"""What the daemon sends, in answer to a request or as an event."""
+
+from pathlib import Path
+from typing import Literal
+
+from msgspec import Struct
+
+from tunehound.daemon.protocol.wire import Message
+from tunehound.index.errors import Code
+from tunehound.index.playlists.recipe import Energy, Model
+from tunehound.index.song import Change, Reason
+
+
+class Song(Struct, frozen=True):
+    id: int
+    path: Path
+    title: str
+    artist: str
+    album: str
+    duration: float
+    energy: Energy
+    offline: bool
+
+
+class ScoredSong(Song, frozen=True):
+    score: float
+
+
+class Progress(Message, tag="progress"):
+    """Answers one Audio message."""
+
+    heard: float
+    match_sum: float
+    more: bool  # whether the daemon wants more audio
+
+
+class Match(Message, tag="match"):
+    song: Song
+    offset: float  # the time in the song at the time `at` in the stream
+    at: float  # 0, but when following: then it is when the song was first heard
+    heard: float
+    match_sum: float
+    confidence: float
+    speed: float
+    early: bool
+    alternatives: tuple[Song, ...]
+
+    def position(self, stream_seconds: float) -> float:
+        """Return the place that the song has reached at a time in the stream."""
+        return self.offset + (stream_seconds - self.at) * self.speed
+
+
+class NoMatch(Message, tag="no_match"):
+    at: float  # 0, but when following: then it is when the last song stopped
+    heard: float
+    reason: Reason
+
+
+class Evidence(Message, tag="evidence"):
+    """Why a query was answered as it was."""
+
+    atoms: list[tuple[float, float, bool]]  # seconds, Hz, and whether the leading song has it too
+    looks: list[tuple[float, float]]  # seconds heard, match sum
+
+
+class Playlist(Message, tag="playlist"):
+    model: Model
+    songs: tuple[ScoredSong, ...]
+
+
+class Patterns(Message, tag="patterns"):
+    count: int
+    patterns: list[list[float]]
+
+
+class Songs(Message, tag="songs"):
+    songs: tuple[Song, ...]
+
+
+class Duplicates(Message, tag="duplicates"):
+    """The copies of one recording, the best file first."""
+
+    songs: tuple[Song, ...]
+
+
+class Data(Message, tag="data"):
+    """Bytes of a song's file, in the data frame; none at its end."""
+
+    data: bytes = b""
+
+
+class Changed(Message, tag="song"):
+    change: Change
+    song: Song
+
+
+class Failed(Message, tag="failed"):
+    """A file that could not be indexed."""
+
+    path: Path
+    code: Code
+    message: str
+
+
+class Scan(Message, tag="scan"):
+    """How far the indexing of some files has come."""
+
+    done: int
+    total: int
+
+
+class Status(Message, tag="status"):
+    version: str
+    uptime: float
+    memory: int  # resident bytes
+    songs: int
+    hours: float
+    offline: int
+    failed: int
+    failures: tuple[Failed, ...]  # the first of them
+    folders: tuple[Path, ...]
+    scan: Scan | None
+    ncd: bool
+    queries: dict[Literal["open", "matched", "unmatched", "unfinished"], int]
+
+
+class Alive(Message, tag="alive"):
+    """The request is still open."""
+
+
+class Done(Message, tag="done"):
+    """Ends a request that succeeded."""
+
+
+class Error(Message, tag="error"):
+    """Ends a request that failed."""
+
+    code: Code
+    message: str
+
+
+Event = Match | NoMatch | Changed
+Reply = (
+    Event
+    | Progress
+    | Evidence
+    | Playlist
+    | Patterns
+    | Songs
+    | Duplicates
+    | Data
+    | Failed
+    | Scan
+    | Status
+    | Alive
+    | Done
+    | Error
+)

@@ -1,0 +1,113 @@
+"""What a client sends. Bounds in the annotations are checked as a message is unpacked."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from tunehound.daemon.protocol import limits
+from tunehound.daemon.protocol.wire import Message
+from tunehound.index.playlists.recipe import Recipe
+
+Count = Annotated[int, Meta(ge=0, le=2**53)]
+Text = Annotated[str, Meta(max_length=limits.TEXT_CHARACTERS)]
+SampleFormat = Literal["f32", "s16"]
+
+USUAL_PLAYLISTS = (Recipe("dom"), Recipe("stm"), Recipe("apm"))
+
+
+class Pick(Struct, frozen=True, omit_defaults=True):
+    """Names one song: by id, else by path, else by words from its tags."""
+
+    id: Count | None = None
+    path: Path | None = None
+    words: Text | None = None
+
+
+class Identify(Message, tag="identify"):
+    """Opens a query. Its Audio messages follow under the same request id."""
+
+    rate: Annotated[int, Meta(ge=limits.LOWEST_RATE, le=limits.HIGHEST_RATE)]
+    channels: Annotated[int, Meta(ge=1, le=limits.CHANNELS)] = 1
+    format: SampleFormat = "f32"
+    live: bool = False  # someone is waiting, so silence counts toward the time limit
+    follow: bool = False
+    explain: bool = False
+    playlists: Annotated[tuple[Recipe, ...], Meta(max_length=limits.PLAYLISTS)] = USUAL_PLAYLISTS
+    exclude: tuple[Count, ...] = ()
+
+
+class Audio(Message, tag="audio"):
+    """Interleaved little-endian samples, in the data frame."""
+
+    position: Count  # of the first, in samples per channel since the query began
+    last: bool = False
+    data: bytes = b""
+
+
+class Cancel(Message, tag="cancel"):
+    pass
+
+
+class GetStatus(Message, tag="status"):
+    pass
+
+
+class ListSongs(Message, tag="songs"):
+    """One page of the songs whose tags or path hold all the words, in order of id."""
+
+    text: Text = ""
+    after: Count = 0
+
+
+class Find(Message, tag="find"):
+    song: Pick
+
+
+class ListDuplicates(Message, tag="duplicates"):
+    pass
+
+
+class MakePlaylist(Message, tag="playlist"):
+    seeds: Annotated[tuple[Pick, ...], Meta(min_length=1, max_length=limits.SEEDS)]
+    recipe: Recipe = Recipe()
+    to: Pick | None = None
+    exclude: tuple[Pick, ...] = ()
+
+
+class ListPatterns(Message, tag="patterns"):
+    songs: tuple[Pick, Pick]
+    recipe: Recipe = Recipe("apm")
+
+
+class Read(Message, tag="read"):
+    """The next bytes of a song's file."""
+
+    song: Count
+    offset: Count = 0
+
+
+class Add(Message, tag="add"):
+    paths: tuple[Path, ...]
+
+
+class Remove(Message, tag="remove"):
+    """Removes songs; a Pick whose path is a folder removes all that is in it."""
+
+    songs: tuple[Pick, ...]
+
+
+Request = (
+    Identify
+    | Audio
+    | Cancel
+    | GetStatus
+    | ListSongs
+    | Find
+    | ListDuplicates
+    | MakePlaylist
+    | ListPatterns
+    | Read
+    | Add
+    | Remove
+)

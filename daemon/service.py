@@ -1,0 +1,144 @@
+"""The daemon's parts, joined: what it does for each request, and its standing chores."""
+
+import asyncio
+import os
+import time
+from collections.abc import Callable, Coroutine
+from importlib.metadata import version
+from itertools import islice
+from pathlib import Path
+
+from tunehound.daemon import views
+from tunehound.daemon.config import Config
+from tunehound.daemon.lookups import look_up
+from tunehound.daemon.protocol import replies, requests
+from tunehound.daemon.queries import Queries
+from tunehound.daemon.server import Exchange
+from tunehound.daemon.upkeep.crew import Crew
+from tunehound.daemon.upkeep.keeper import Keeper
+from tunehound.daemon.upkeep.scanner import Scanner, Tally
+from tunehound.daemon.upkeep.watcher import Watcher
+from tunehound.index.errors import Code
+from tunehound.index.library.files import excluder, within
+from tunehound.index.library.library import Changes, Library
+from tunehound.index.library.snapshot import Snapshot, ambiguous
+from tunehound.index.song import Song
+
+_REPORT_SECONDS = 0.2
+_FAILURES_SHOWN = 100
+
+
+class Service:
+    def __init__(
+        self, config: Config, library: Library, publish: Callable[[replies.Event], None]
+    ) -> None:
+        self._library, self._publish = library, publish
+        self._started, self._version = time.monotonic(), version("tunehound")
+        excluded = excluder(config.exclude)
+        self._keeper = Keeper(library, self._announce)
+        self._crew = Crew(config.workers, config.cluster)
+        self._scanner = Scanner(self._keeper, self._crew, excluded)
+        self._watcher = Watcher(self._scanner, lambda: library.folders, excluded)
+        self._queries = Queries(lambda: library.snapshot, publish)
+
+    def chores(self) -> list[Callable[[], Coroutine[None, None, None]]]:
+        """Return the loops that run for as long as the daemon does."""
+        keeper = self._keeper
+        return [self._watcher.run, keeper.publish_changes, keeper.merge_segments, keeper.follow_ncd]
+
+    def close(self) -> None:
+        self._queries.close()
+        self._crew.close()
+        self._keeper.close()
+
+    async def handle(self, exchange: Exchange) -> None:
+        match request := exchange.request:
+            case requests.Identify():
+                await self._queries.answer(exchange, request)
+            case requests.GetStatus():
+                await exchange.send(self._status())
+            case requests.Add(paths):
+                await self._add(exchange, [os.fspath(path) for path in paths])
+            case requests.Remove(picks):
+                await self._remove(exchange, picks)
+            case _:
+                for reply in await asyncio.to_thread(look_up, request, self._library.snapshot):
+                    await exchange.send(reply)
+
+    async def _add(self, exchange: Exchange, paths: list[str]) -> None:
+        folders = await asyncio.to_thread(list, filter(os.path.isdir, paths))
+        await self._keeper.write(self._library.remember, folders)
+        tally = Tally()
+        scan = asyncio.create_task(self._scanner.scan(paths, tally, asked=True))
+        try:
+            told = 0
+            while not scan.done() or told < len(tally.changes):
+                await asyncio.wait([scan], timeout=_REPORT_SECONDS)
+                await exchange.send(replies.Scan(tally.done, tally.total))
+                news = tally.changes[told:]
+                await self._tell(exchange, news)
+                told += len(news)
+            await scan
+        finally:
+            scan.cancel()
+        for path, error in tally.failures:
+            await exchange.send(replies.Failed(Path(path), error.code, error.message))
+
+    async def _remove(self, exchange: Exchange, picks: tuple[requests.Pick, ...]) -> None:
+        doomed = await asyncio.to_thread(
+            _doomed, picks, self._library.snapshot, self._library.folders
+        )
+        changes = await self._keeper.write(self._library.remove, *doomed)
+        await self._keeper.publish()
+        await self._tell(exchange, changes)
+
+    async def _tell(self, exchange: Exchange, changes: Changes) -> None:
+        for change, song in changes:
+            await exchange.send(replies.Changed(change, views.shown(song)))
+
+    def _announce(self, changes: Changes) -> None:
+        for change, song in changes:
+            self._publish(replies.Changed(change, views.shown(song)))
+
+    def _status(self) -> replies.Status:
+        songs, failures = (
+            self._library.snapshot.songs.values(),
+            list(self._library.failures.values()),
+        )
+        scans, counts = self._scanner.running, self._queries.counts
+        scan = replies.Scan(sum(t.done for t in scans), sum(t.total for t in scans))
+        resident_pages = int(Path("/proc/self/statm").read_text().split()[1])
+        return replies.Status(
+            version=self._version,
+            uptime=round(time.monotonic() - self._started, 1),
+            memory=resident_pages * os.sysconf("SC_PAGE_SIZE"),
+            songs=len(songs),
+            hours=round(sum(song.duration for song in songs) / 3600, 2),
+            offline=sum(song.offline for song in songs),
+            failed=len(failures),
+            failures=tuple(
+                replies.Failed(Path(file.path), file.code or Code.NOT_AUDIO, file.message)
+                for file in islice(failures, _FAILURES_SHOWN)
+            ),
+            folders=tuple(map(Path, self._library.folders)),
+            scan=scan if scans else None,
+            ncd=self._library.snapshot.ncd is not None,
+            queries={name: counts[name] for name in ("open", "matched", "unmatched", "unfinished")},
+        )
+
+
+def _doomed(
+    picks: tuple[requests.Pick, ...], snapshot: Snapshot, remembered: tuple[str, ...]
+) -> tuple[list[Song], list[str]]:
+    """Sort what a client wants removed into songs and folders. One bad pick stops them all."""
+    songs, folders = [], []
+    known = {*remembered, *(os.path.dirname(song.path) for song in snapshot.songs.values())}
+    for pick in picks:
+        path = os.fspath(pick.path or "")
+        if path and pick.id is None and not snapshot.at(path) and any(map(within([path]), known)):
+            folders.append(path)
+        elif len(found := views.picked(snapshot, pick)) > 1:
+            raise ambiguous(pick.words or "", found)
+        else:
+            songs += found
+    return songs, folders

@@ -1,0 +1,64 @@
+"""The library as the event loop sees it: one writer thread, and the chores that follow a change."""
+
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import ParamSpec, TypeVar
+
+from tunehound.index.library.library import Changes, Library
+from tunehound.index.ncd.table import stamp
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+_PUBLISH_SECONDS = 1  # while songs pour in, they become searchable this often
+
+
+class Keeper:
+    def __init__(self, library: Library, announce: Callable[[Changes], None]) -> None:
+        self.library = library
+        self._announce = announce
+        self._writer = ThreadPoolExecutor(1, "writer")
+        self._published = asyncio.Event()
+
+    async def write(
+        self, work: Callable[Arguments, Result], *args: Arguments.args, **kwargs: Arguments.kwargs
+    ) -> Result:
+        """Call a method of the library on its thread."""
+        return await asyncio.wrap_future(self._writer.submit(work, *args, **kwargs))
+
+    async def publish(self) -> None:
+        """Return once every stored change is searchable."""
+        await asyncio.shield(self._publish())  # the changes are announced even if the caller leaves
+
+    async def _publish(self) -> None:
+        self._announce(await self.write(self.library.publish))
+        self._published.set()
+
+    async def publish_changes(self) -> None:
+        while True:
+            await asyncio.sleep(_PUBLISH_SECONDS)
+            if self.library.unpublished:
+                await self.publish()
+
+    async def merge_segments(self) -> None:
+        """Build large segments beside the writer, which only swaps them in."""
+        shelves = self.library.shelves
+        while True:
+            self._published.clear()
+            while old := await self.write(shelves.due):
+                new = await asyncio.to_thread(shelves.merge, old)
+                await self.write(self.library.swap_segments, old, new)
+            await self._published.wait()
+
+    async def follow_ncd(self) -> None:
+        """Take up the table of each `ncd rebuild`."""
+        loaded = None
+        while True:
+            if (current := stamp(self.library.store.folder)) != loaded:
+                await self.write(self.library.load_ncd)
+                loaded = current
+            await asyncio.sleep(0.5)
+
+    def close(self) -> None:
+        self._writer.shutdown(wait=False, cancel_futures=True)

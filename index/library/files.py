@@ -1,0 +1,106 @@
+"""Files on disk: finding them, and telling whether one has changed or only moved."""
+
+import os
+import stat
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from fnmatch import translate
+from re import compile as compile_pattern
+from typing import Literal, NamedTuple
+
+import xxhash
+from msgspec import Struct
+
+from tunehound.index.errors import Code
+
+AUDIO_SUFFIXES = (
+    *(".aac", ".ac3", ".aif", ".aifc", ".aiff", ".amr", ".ape", ".au", ".caf", ".dsf", ".flac"),
+    *(".m4a", ".m4b", ".mka", ".mp2", ".mp3", ".mpc", ".oga", ".ogg", ".opus", ".tta", ".w64"),
+    *(".wav", ".webm", ".wma", ".wv"),
+)
+"""Every file is tried, whatever its name; a failure is worth a report only with one of these."""
+
+LITTER = (
+    *("._*", ".Trash*", "$RECYCLE.BIN", "#recycle", "@eaDir", ".stversions", ".git", "lost+found"),
+    *("*.part", "*.partial", "*.crdownload", "*.tmp"),
+)
+"""What desktops, servers and unfinished downloads leave among music."""
+
+_SAMPLE_BYTES = 1 << 16
+
+
+class Stamp(NamedTuple):
+    """Changes whenever a file does, even under a tag editor that keeps its size and date."""
+
+    size: int
+    modified_ns: int
+    changed_ns: int
+
+    @classmethod
+    def of(cls, status: os.stat_result) -> "Stamp":
+        return cls(status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+
+
+class File(Struct, frozen=True, gc=False):
+    """A file that the library has seen, and what came of it."""
+
+    path: str
+    stamp: Stamp
+    fingerprint: bytes
+    state: Literal["song", "failed", "ignored", "removed"] = "song"
+    code: Code | None = None  # why it failed
+    message: str = ""
+
+
+def fingerprint(path: str, size: int) -> bytes:
+    """Digest a file's size, start, middle and end: enough to know it again under another name."""
+    digest = xxhash.xxh3_64(seed=size)
+    with open(path, "rb") as file:
+        for start in (0, size // 2, max(0, size - _SAMPLE_BYTES)):
+            digest.update(os.pread(file.fileno(), _SAMPLE_BYTES, start))
+    return digest.digest()
+
+
+def within(roots: Iterable[str]) -> Callable[[str], bool]:
+    """Return a test for paths that are one of these, or lie under one."""
+    roots = set(roots)
+
+    def test(path: str) -> bool:
+        while path not in roots and path:
+            path = path.rpartition("/")[0]
+        return bool(path) or "/" in roots
+
+    return test
+
+
+def excluder(patterns: Iterable[str]) -> Callable[[str], bool]:
+    """Return a test for paths that end in one of these shell patterns, or in litter."""
+    either = "|".join(translate("*/" + pattern.strip("/")) for pattern in (*LITTER, *patterns))
+    matcher = compile_pattern(either)
+    return lambda path: matcher.match(path) is not None
+
+
+def walk(
+    roots: Iterable[str], excluded: Callable[[str], bool]
+) -> Iterator[tuple[str, Stamp | OSError]]:
+    """Yield each regular file at or under the roots once, and each path that cannot be read.
+
+    Symbolic links are followed last, so that a file with several names gets its real one.
+    """
+    pending, seen = deque(roots), set()
+    while pending:
+        path = pending.popleft()
+        try:
+            status = os.stat(path)
+            if (identity := (status.st_dev, status.st_ino)) in seen:
+                continue
+            seen.add(identity)
+            if stat.S_ISREG(status.st_mode):
+                yield path, Stamp.of(status)
+            elif stat.S_ISDIR(status.st_mode):
+                entries = sorted(os.scandir(path), key=lambda entry: entry.name)
+                entries = [entry for entry in entries if not excluded(entry.path)]
+                pending.extendleft(e.path for e in reversed(entries) if not e.is_symlink())
+                pending.extend(e.path for e in entries if e.is_symlink())
+        except OSError as error:
+            yield path, error

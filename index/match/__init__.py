@@ -1,0 +1,1 @@
+"""From a query's atoms to the name of a song."""

@@ -1,0 +1,119 @@
+"""One look at the library: score the places put forward, and see how the leader stands."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tunehound.index.arrays import Floats, Ints
+from tunehound.index.match import nominees, pyramid
+from tunehound.index.match.calibration import rivalry
+from tunehound.index.match.ear import Excerpt
+from tunehound.index.match.index import REMOVED, Index, Part
+from tunehound.index.match.nominees import NOWHERE, Places
+from tunehound.index.match.pace import Effort
+from tunehound.index.settings import ANALYSIS
+
+_KEPT = 24  # places of each segment that the next look scores again
+_SHIFTS = np.array([-1, 0, 1])  # votes place a start only to within a frame
+_FINE_SPEEDS = np.arange(-18, 19, dtype=np.float32) / 400 + 1
+_SPEED_GAIN = 1.15  # an altered speed is reported only if it fits this much better
+
+
+class Standing(NamedTuple):
+    """The leading recording at one look."""
+
+    recording: int
+    match_sum: float
+    tied: tuple[int, ...]  # other recordings that fit about as well: versions, or so far alike
+    part: Part
+    start: int
+    speed: float
+
+    @property
+    def offset(self) -> float:
+        """The time in the recording at which the excerpt starts."""
+        timeline = self.part.segment.timeline
+        slot = timeline.slots(np.array([self.start]))[0]
+        frames = self.start - timeline.starts[slot] + 0.5  # the boxes are centred between frames
+        return float(frames * ANALYSIS.frame_seconds - self.part.leads[slot])
+
+
+class _Scored(NamedTuple):
+    evidence: Floats
+    recordings: Ints
+    parts: Ints
+    starts: Ints
+    speeds: Floats
+
+
+class Search:
+    """Keeps its best places from look to look; each excerpt must start where the last one did."""
+
+    def __init__(self, index: Index) -> None:
+        self._index = index
+        self._kept = [NOWHERE] * len(index.parts)
+
+    def look(self, excerpt: Excerpt, effort: Effort) -> Standing | None:
+        """Return None if nothing fits at all."""
+        self._pyramid = pyramid.paint(*excerpt)
+        groups = []
+        for number, part in enumerate(self._index.parts):
+            segment, places = part.segment, [self._kept[number]]
+            if effort.scan or not segment.shortlist:
+                places.append(nominees.scanned(segment, excerpt))
+            if segment.shortlist:
+                places.append(nominees.shortlisted(segment, excerpt))
+            if effort.altered:
+                places.append(nominees.altered(segment, excerpt))
+            groups.append(self._score(number, Places.join(places)))
+        scored = _Scored(*(np.concatenate(column) for column in zip(*groups, strict=True)))
+        # Many speeds mean many chances, so they have rivals of their own, beside the plain test.
+        standings = [self._rank(scored, scored.speeds == 1, altered=False)]
+        if effort.altered:
+            standings.append(self._rank(scored, scored.speeds > 0, altered=True))
+        return max(filter(None, standings), key=lambda s: s.match_sum, default=None)
+
+    def refined(self, standing: Standing) -> Standing:
+        """Find the speed and start that fit the last excerpt best."""
+        middle = len(self._pyramid.audible) / 2
+        starts = np.rint(standing.start + middle * (standing.speed - _FINE_SPEEDS)).astype(np.int64)
+        evidence, starts = self._best_shift(standing.part, Places(starts, _FINE_SPEEDS))
+        best = (evidence * np.where(_FINE_SPEEDS == 1, _SPEED_GAIN, 1)).argmax()
+        return standing._replace(start=int(starts[best]), speed=float(_FINE_SPEEDS[best]))
+
+    def _score(self, number: int, places: Places) -> _Scored:
+        part = self._index.parts[number]
+        evidence, starts = self._best_shift(part, places)
+        recordings = part.recordings[part.segment.timeline.slots(starts)]
+        evidence[recordings == REMOVED] = 0
+        _, distinct = np.unique(starts, return_index=True)
+        best = distinct[evidence[distinct].argsort()[-_KEPT:]]
+        self._kept[number] = Places(starts[best], places.speeds[best])
+        return _Scored(evidence, recordings, np.full(len(starts), number), starts, places.speeds)
+
+    def _best_shift(self, part: Part, places: Places) -> tuple[Floats, Ints]:
+        starts, speeds = (
+            (places.starts[:, None] + _SHIFTS).ravel(),
+            places.speeds.repeat(len(_SHIFTS)),
+        )
+        evidence = pyramid.evidence(self._pyramid, part.segment.timeline, starts, speeds)
+        by_place = evidence.reshape(-1, len(_SHIFTS))
+        return by_place.max(axis=1), places.starts + _SHIFTS[by_place.argmax(axis=1)]
+
+    def _rank(self, scored: _Scored, among: np.ndarray, *, altered: bool) -> Standing | None:
+        order = np.flatnonzero(among & (scored.evidence > 0))
+        order = order[np.argsort(-scored.evidence[order], kind="stable")]
+        if not len(order):
+            return None
+        bests = order[np.sort(np.unique(scored.recordings[order], return_index=True)[1])]
+        setting = int(self._pyramid.audible.sum()), self._index.frames, altered
+        total, tied = rivalry(scored.evidence[bests].tolist(), *setting)
+        top = bests[0]
+        return Standing(
+            int(scored.recordings[top]),
+            total,
+            tuple(scored.recordings[bests[1 : 1 + tied]].tolist()),
+            self._index.parts[scored.parts[top]],
+            int(scored.starts[top]),
+            float(scored.speeds[top]),
+        )

@@ -1,0 +1,82 @@
+"""Where heavy work runs: local processes or a Dask cluster, behind one Executor."""
+
+import multiprocessing
+import os
+import signal
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor, Future
+from contextlib import contextmanager
+from threading import Thread
+from typing import Any, NamedTuple, TypeVar
+
+from pebble import ProcessPool
+
+from tunehound.index.errors import Code, TunehoundError
+
+Result = TypeVar("Result")
+
+
+class Workers(NamedTuple):
+    executor: Executor
+    count: int
+
+
+@contextmanager
+def open_workers(count: int | None = None, cluster: str | None = None) -> Iterator[Workers]:
+    """Start `count` processes, by default one for each core, or join a Dask scheduler."""
+    with _cluster(cluster) if cluster else _local(count or len(os.sched_getaffinity(0))) as workers:
+        yield workers
+
+
+class _Pool(Executor):
+    """Unlike the standard library's pool, pebble's outlives a worker that dies, and can kill."""
+
+    def __init__(self, pool: ProcessPool) -> None:
+        self._pool = pool
+
+    def submit(self, fn: Callable[..., Result], /, *args: Any, **kwargs: Any) -> Future[Result]:
+        future: Future[Result] = self._pool.schedule(fn, list(args), kwargs)
+        return future
+
+
+@contextmanager
+def _local(count: int) -> Iterator[Workers]:
+    # Spawned, since faiss and ZeroMQ do not survive a fork.
+    pool = ProcessPool(
+        count, initializer=_start_worker, context=multiprocessing.get_context("spawn")
+    )
+    try:
+        yield Workers(_Pool(pool), count)
+    finally:
+        pool.stop()
+        pool.join()
+
+
+def _start_worker() -> None:
+    """Yield the processor to queries, leave Ctrl-C to the parent, and never outlive it."""
+
+    def follow_parent() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+        os._exit(1)
+
+    os.nice(10)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)  # a Python handler would wait for a hung decoder
+    Thread(target=follow_parent, daemon=True).start()
+
+
+@contextmanager
+def _cluster(address: str) -> Iterator[Workers]:
+    try:
+        from distributed import Client
+    except ImportError:
+        message = "--cluster needs Dask: install Tunehound with its `cluster` extra"
+        raise TunehoundError(Code.BAD_USAGE, message) from None
+    try:
+        client = Client(address, timeout=5, set_as_default=False)
+    except (OSError, ValueError):
+        raise TunehoundError(Code.WORKER, f"no Dask scheduler answers at {address}") from None
+    with client:
+        # Not pure: a path that is analysed twice may hold other audio the second time.
+        yield Workers(client.get_executor(pure=False), max(1, sum(client.nthreads().values())))
