@@ -39,7 +39,8 @@ class Link:
         self.config = config
         self._endpoint = endpoint = parse_endpoint(config.endpoint)
         keys = read_client_keys(config.key) if endpoint.is_tcp else None
-        self._socket = zmq.Context.instance().socket(zmq.SUB if events else zmq.DEALER)
+        kind = zmq.SUB if events else zmq.DEALER
+        self._socket: zmq.Socket[bytes] = zmq.Context.instance().socket(kind)
         self._socket.linger, self._socket.reconnect_ivl = 0, 50
         self._socket.handshake_ivl = _HANDSHAKE_SECONDS * 1000
         self._socket.ipv6 = "[" in endpoint.requests
@@ -91,10 +92,10 @@ class Link:
         waits = 0  # counted, not timed, so that a suspended client does not blame the daemon
         while True:
             lost = waits and self.lost
-            if self._socket.get(zmq.EVENTS) & zmq.POLLIN:  # type: ignore[operator]
+            if _is_readable(self._socket):
                 request_id, reply = wire.unpack(self._socket.recv_multipart(), Reply)
                 if request_id in (self.request_id, wire.NO_REQUEST):
-                    return reply  # type: ignore[no-any-return]
+                    return reply
             elif not patient and (lost or waits > _SILENT_SECONDS):
                 fate = "went away" if lost else "has stopped answering"
                 raise TunehoundError(Code.NO_DAEMON, f"the daemon {fate} before it was done")
@@ -106,7 +107,7 @@ class Link:
         return Wait([(self._socket, zmq.POLLIN), (self._monitor, zmq.POLLIN)], milliseconds)
 
     def _saw(self, events: int) -> bool:
-        while self._monitor.get(zmq.EVENTS) & zmq.POLLIN:  # type: ignore[operator]
+        while _is_readable(self._monitor):
             self._seen |= memoryview(self._monitor.recv_multipart()[0][:2]).cast("H")[0]
         return bool(self._seen & events)
 
@@ -117,3 +118,7 @@ class Link:
             return TunehoundError(Code.FORBIDDEN, f"this user may not use the socket {path}")
         message = f"no daemon answers at {address}; start one with `tunehound serve DIR`"
         return TunehoundError(Code.NO_DAEMON, message)
+
+
+def _is_readable(socket: zmq.Socket[bytes]) -> bool:
+    return bool(int(socket.get(zmq.EVENTS)) & zmq.POLLIN)

@@ -10,19 +10,10 @@ from tunehound.index.errors import Code, TunehoundError
 from tunehound.index.library.snapshot import Snapshot
 from tunehound.index.song import Song
 
-Lookup = (
-    requests.ListSongs
-    | requests.Find
-    | requests.ListDuplicates
-    | requests.MakePlaylist
-    | requests.ListPatterns
-    | requests.Read
-)
-
 _PATTERNS = 20
 
 
-def look_up(request: Lookup, snapshot: Snapshot) -> list[replies.Reply]:
+def look_up(request: requests.Lookup, snapshot: Snapshot) -> list[replies.Reply]:
     def song(pick: requests.Pick) -> Song:
         return views.picked(snapshot, pick)[0]
 
@@ -38,7 +29,9 @@ def look_up(request: Lookup, snapshot: Snapshot) -> list[replies.Reply]:
         case requests.MakePlaylist(seeds, recipe, to, exclude):
             excluded = _excluded(snapshot, exclude)
             return [
-                views.playlist(snapshot, recipe, [*map(song, seeds)], to and song(to), excluded)
+                views.playlist(
+                    snapshot, recipe, [*map(song, seeds)], song(to) if to else None, excluded
+                )
             ]
         case requests.ListPatterns((a, b), recipe):
             shared = snapshot.curator.shared_patterns(recipe, song(a), song(b), _PATTERNS)

@@ -20,7 +20,7 @@ from tunehound.index.match.follow import Follower
 from tunehound.index.match.query import Query, Unnamed, Verdict
 from tunehound.index.settings import ANALYSIS
 
-_FORMATS = {"f32": (np.dtype("<f4"), 1.0), "s16": (np.dtype("<i2"), 2.0**-15)}
+_FORMATS = {"f32": ("<f4", 1.0), "s16": ("<i2", 2.0**-15)}  # with the factor to full scale
 
 
 class Stream:
@@ -51,7 +51,7 @@ class Stream:
 
     def _samples(self, data: bytes) -> Floats:
         dtype, scale = _FORMATS[self._request.format]
-        if len(data) % (dtype.itemsize * self._request.channels):
+        if len(data) % (np.dtype(dtype).itemsize * self._request.channels):
             raise TunehoundError(Code.BAD_AUDIO, "audio must hold whole samples for every channel")
         samples = np.frombuffer(data, dtype).astype(np.float32)
         if not np.abs(samples).max(initial=0) <= limits.LOUDEST_SAMPLE:

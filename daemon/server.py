@@ -11,7 +11,15 @@ import zmq
 from tunehound.daemon.doors import Door
 from tunehound.daemon.protocol import limits, wire
 from tunehound.daemon.protocol.replies import Alive, Done, Error, Reply
-from tunehound.daemon.protocol.requests import Add, Audio, Cancel, Identify, Remove, Request
+from tunehound.daemon.protocol.requests import (
+    Add,
+    Audio,
+    Cancel,
+    Identify,
+    Opening,
+    Remove,
+    Request,
+)
 from tunehound.index.errors import Code, TunehoundError
 
 log = logging.getLogger(__name__)
@@ -20,7 +28,7 @@ log = logging.getLogger(__name__)
 class Exchange:
     """One open request: the way back to its client, and the audio that has come for it."""
 
-    def __init__(self, door: Door, peer: bytes, request_id: int, request: Request) -> None:
+    def __init__(self, door: Door, peer: bytes, request_id: int, request: Opening) -> None:
         self.request = request
         self._door, self._peer, self._id = door, peer, request_id
         self._audio: asyncio.Queue[Audio] = asyncio.Queue()

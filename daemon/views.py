@@ -4,7 +4,7 @@ import os
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-from msgspec.structs import astuple
+from msgspec.structs import asdict
 
 from tunehound.daemon.protocol import replies
 from tunehound.daemon.protocol.requests import Pick
@@ -22,7 +22,7 @@ def shown(song: Song) -> replies.Song:
 
 def picked(snapshot: Snapshot, pick: Pick) -> list[Song]:
     """Return the song that a client means; if that is several copies, the best comes first."""
-    return snapshot.find(pick.id, pick.path and os.fspath(pick.path), pick.words)
+    return snapshot.find(pick.id, os.fspath(pick.path or ""), pick.words)
 
 
 def playlist(
@@ -33,5 +33,7 @@ def playlist(
     exclude: Collection[int],
 ) -> replies.Playlist:
     entries = snapshot.curator.playlist(recipe, seeds, to, exclude, snapshot.ncd)
-    songs = (replies.ScoredSong(*astuple(shown(song)), float(score)) for song, score in entries)
+    songs = (
+        replies.ScoredSong(**asdict(shown(song)), score=float(score)) for song, score in entries
+    )
     return replies.Playlist(recipe.model, tuple(songs))

@@ -18,7 +18,7 @@ Result = TypeVar("Result")
 
 class Workers(NamedTuple):
     executor: Executor
-    count: int
+    slots: int  # tasks that run at once
 
 
 @contextmanager

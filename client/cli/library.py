@@ -69,10 +69,11 @@ def get(options: Namespace, config: Config, _output: Output) -> None:
     with Client(config=config) as client:
         pieces = client.read(options.song)
         if target is None:
-            return sys.stdout.buffer.writelines(pieces)
+            sys.stdout.buffer.writelines(pieces)
+            return
         with target.open("xb") as file:  # never over another file, which might be the song itself
             try:
-                return file.writelines(pieces)
+                file.writelines(pieces)
             except BaseException:
                 target.unlink()
                 raise

@@ -53,7 +53,8 @@ def rebuild_ncd(options: Namespace, config: Config, output: Output) -> Status:
     choices, failed = gathered(NcdOptions, options), 0
     with (
         closing(Store(config.store)) as store,
-        open_workers(config.workers, config.cluster) as workers,store.frozen()
+        open_workers(config.workers, config.cluster) as workers,
+        store.frozen(),
     ):
         songs = store.songs()
         steps = rebuild(config.store, songs, store.profiles, choices, workers.executor)

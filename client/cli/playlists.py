@@ -4,7 +4,7 @@ import os
 import re
 import sys
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from tunehound.client import Client
@@ -45,7 +45,7 @@ def _location(path: Path) -> str:
     return path.as_uri() if re.search("[\x00-\x1f\x7f-\x9f\u2028\u2029]", str(path)) else str(path)
 
 
-_FORMATS = {
+_FORMATS: dict[str, Callable[[Playlist], Iterator[str]]] = {
     "m3u": _m3u,
     "paths": lambda playlist: (_location(song.path) for song in playlist.songs),
     "table": lambda playlist: map(safe, playlist_lines(playlist)),

@@ -6,13 +6,7 @@ from typing import Any
 
 from tunehound.client import Client, Match, NoMatch, Playlist, Progress, Recipe
 from tunehound.client.cli.arguments import gathered
-from tunehound.client.cli.output import (
-    Output,
-    Status,
-    answer_lines,
-    change_line,
-    playlist_lines,
-)
+from tunehound.client.cli.output import Output, Status, answer_lines, change_line, playlist_lines
 from tunehound.client.follow import follow
 from tunehound.client.hearing import Heard, Options
 from tunehound.daemon.protocol.replies import Evidence

@@ -26,7 +26,7 @@ class ScoredSong(Song, frozen=True):
     score: float
 
 
-class Progress(Message, tag="progress"):
+class Progress(Message, frozen=True, tag="progress"):
     """Answers one Audio message."""
 
     heard: float
@@ -34,7 +34,7 @@ class Progress(Message, tag="progress"):
     more: bool  # whether the daemon wants more audio
 
 
-class Match(Message, tag="match"):
+class Match(Message, frozen=True, tag="match"):
     song: Song
     offset: float  # the time in the song at the time `at` in the stream
     at: float  # 0, but when following: then it is when the song was first heard
@@ -50,51 +50,51 @@ class Match(Message, tag="match"):
         return self.offset + (stream_seconds - self.at) * self.speed
 
 
-class NoMatch(Message, tag="no_match"):
+class NoMatch(Message, frozen=True, tag="no_match"):
     at: float  # 0, but when following: then it is when the last song stopped
     heard: float
     reason: Reason
 
 
-class Evidence(Message, tag="evidence"):
+class Evidence(Message, frozen=True, tag="evidence"):
     """Why a query was answered as it was."""
 
     atoms: list[tuple[float, float, bool]]  # seconds, Hz, and whether the leading song has it too
     looks: list[tuple[float, float]]  # seconds heard, match sum
 
 
-class Playlist(Message, tag="playlist"):
+class Playlist(Message, frozen=True, tag="playlist"):
     model: Model
     songs: tuple[ScoredSong, ...]
 
 
-class Patterns(Message, tag="patterns"):
+class Patterns(Message, frozen=True, tag="patterns"):
     count: int
     patterns: list[list[float]]
 
 
-class Songs(Message, tag="songs"):
+class Songs(Message, frozen=True, tag="songs"):
     songs: tuple[Song, ...]
 
 
-class Duplicates(Message, tag="duplicates"):
+class Duplicates(Message, frozen=True, tag="duplicates"):
     """The copies of one recording, the best file first."""
 
     songs: tuple[Song, ...]
 
 
-class Data(Message, tag="data"):
+class Data(Message, frozen=True, tag="data"):
     """Bytes of a song's file, in the data frame; none at its end."""
 
     data: bytes = b""
 
 
-class Changed(Message, tag="song"):
+class Changed(Message, frozen=True, tag="song"):
     change: Change
     song: Song
 
 
-class Failed(Message, tag="failed"):
+class Failed(Message, frozen=True, tag="failed"):
     """A file that could not be indexed."""
 
     path: Path
@@ -102,14 +102,14 @@ class Failed(Message, tag="failed"):
     message: str
 
 
-class Scan(Message, tag="scan"):
+class Scan(Message, frozen=True, tag="scan"):
     """How far the indexing of some files has come."""
 
     done: int
     total: int
 
 
-class Status(Message, tag="status"):
+class Status(Message, frozen=True, tag="status"):
     version: str
     uptime: float
     memory: int  # resident bytes
@@ -124,15 +124,15 @@ class Status(Message, tag="status"):
     queries: dict[Literal["open", "matched", "unmatched", "unfinished"], int]
 
 
-class Alive(Message, tag="alive"):
+class Alive(Message, frozen=True, tag="alive"):
     """The request is still open."""
 
 
-class Done(Message, tag="done"):
+class Done(Message, frozen=True, tag="done"):
     """Ends a request that succeeded."""
 
 
-class Error(Message, tag="error"):
+class Error(Message, frozen=True, tag="error"):
     """Ends a request that failed."""
 
     code: Code

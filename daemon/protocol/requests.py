@@ -24,7 +24,7 @@ class Pick(Struct, frozen=True, omit_defaults=True):
     words: Text | None = None
 
 
-class Identify(Message, tag="identify"):
+class Identify(Message, frozen=True, tag="identify"):
     """Opens a query. Its Audio messages follow under the same request id."""
 
     rate: Annotated[int, Meta(ge=limits.LOWEST_RATE, le=limits.HIGHEST_RATE)]
@@ -37,7 +37,7 @@ class Identify(Message, tag="identify"):
     exclude: tuple[Count, ...] = ()
 
 
-class Audio(Message, tag="audio"):
+class Audio(Message, frozen=True, tag="audio"):
     """Interleaved little-endian samples, in the data frame."""
 
     position: Count  # of the first, in samples per channel since the query began
@@ -45,69 +45,58 @@ class Audio(Message, tag="audio"):
     data: bytes = b""
 
 
-class Cancel(Message, tag="cancel"):
+class Cancel(Message, frozen=True, tag="cancel"):
     pass
 
 
-class GetStatus(Message, tag="status"):
+class GetStatus(Message, frozen=True, tag="status"):
     pass
 
 
-class ListSongs(Message, tag="songs"):
+class ListSongs(Message, frozen=True, tag="songs"):
     """One page of the songs whose tags or path hold all the words, in order of id."""
 
     text: Text = ""
     after: Count = 0
 
 
-class Find(Message, tag="find"):
+class Find(Message, frozen=True, tag="find"):
     song: Pick
 
 
-class ListDuplicates(Message, tag="duplicates"):
+class ListDuplicates(Message, frozen=True, tag="duplicates"):
     pass
 
 
-class MakePlaylist(Message, tag="playlist"):
+class MakePlaylist(Message, frozen=True, tag="playlist"):
     seeds: Annotated[tuple[Pick, ...], Meta(min_length=1, max_length=limits.SEEDS)]
     recipe: Recipe = Recipe()
     to: Pick | None = None
     exclude: tuple[Pick, ...] = ()
 
 
-class ListPatterns(Message, tag="patterns"):
+class ListPatterns(Message, frozen=True, tag="patterns"):
     songs: tuple[Pick, Pick]
     recipe: Recipe = Recipe("apm")
 
 
-class Read(Message, tag="read"):
+class Read(Message, frozen=True, tag="read"):
     """The next bytes of a song's file."""
 
     song: Count
     offset: Count = 0
 
 
-class Add(Message, tag="add"):
+class Add(Message, frozen=True, tag="add"):
     paths: tuple[Path, ...]
 
 
-class Remove(Message, tag="remove"):
+class Remove(Message, frozen=True, tag="remove"):
     """Removes songs; a Pick whose path is a folder removes all that is in it."""
 
     songs: tuple[Pick, ...]
 
 
-Request = (
-    Identify
-    | Audio
-    | Cancel
-    | GetStatus
-    | ListSongs
-    | Find
-    | ListDuplicates
-    | MakePlaylist
-    | ListPatterns
-    | Read
-    | Add
-    | Remove
-)
+Lookup = ListSongs | Find | ListDuplicates | MakePlaylist | ListPatterns | Read
+Opening = Identify | GetStatus | Lookup | Add | Remove
+Request = Opening | Audio | Cancel

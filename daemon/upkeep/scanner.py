@@ -52,7 +52,7 @@ class Scanner:
             tally.changes += changes
             tally.total, queue = len(stale), iter(stale)
             # Two files in hand for each worker: none waits while a result is stored.
-            hands = min(len(stale), 2 * (await self._crew.hire()).count) if stale else 0
+            hands = min(len(stale), 2 * (await self._crew.hire()).slots) if stale else 0
             try:
                 async with asyncio.TaskGroup() as group:
                     for _ in range(hands):

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import fft
 
-from tunehound.index.arrays import Complexes, Floats, Ints, kernel
+from tunehound.index.arrays import Complexes, Floats, Ints, f32, kernel
 from tunehound.index.settings import Analysis
 
 _NEGLIGIBLE = 0.01  # atoms whose inner product is smaller count as orthogonal
@@ -89,7 +89,7 @@ def _frames(samples: Floats, taper: Floats, hop: int, count: int) -> Floats:
         if frame % step:
             out[:] = 0
             continue
-        mean = np.float32(0)
+        mean = f32(0)
         for i in range(len(taper)):
             mean += part[i] * taper[i]
         mean /= area

@@ -3,7 +3,7 @@
 import numpy as np
 import soxr
 
-from tunehound.index.arrays import Floats, kernel
+from tunehound.index.arrays import Floats, f32, kernel
 
 _GROUP = 1024  # samples between decisions on polarity
 _OPPOSED = -0.5  # a channel that correlates below this with the first is wired in reverse
@@ -37,7 +37,7 @@ def _mix(channels: Floats, count: int, moments: np.ndarray) -> Floats:
         first, out = channels[0, start:stop], mono[start:stop]
         for c in range(len(channels)):
             own = channels[c, start:stop]
-            total = power = product = np.float32(0)
+            total = power = product = f32(0)
             for i in range(len(own)):
                 total += own[i]
                 power += own[i] * own[i]
@@ -46,7 +46,7 @@ def _mix(channels: Floats, count: int, moments: np.ndarray) -> Floats:
             moments[1, c] += power - total * moments[0, c]
             moments[2, c] += product - total * moments[0, 0]
             opposed = moments[2, c] < _OPPOSED * np.sqrt(abs(moments[1, c] * moments[1, 0]))
-            gain = np.float32((-1 if opposed else 1) / len(channels))
+            gain = f32((-1 if opposed else 1) / len(channels))
             for i in range(len(own)):
                 out[i] += gain * own[i]
     return mono

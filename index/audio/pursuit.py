@@ -7,7 +7,7 @@ not arrived yet; their coefficients are added when they do.
 
 import numpy as np
 
-from tunehound.index.arrays import Complexes, Floats, Ints, Records, kernel
+from tunehound.index.arrays import Complexes, Floats, Ints, Records, i32, kernel
 from tunehound.index.audio.gabor import Dictionary
 from tunehound.index.settings import Density
 
@@ -189,17 +189,17 @@ def _weigh(residual: Complexes, weights: Floats, energy: Floats) -> None:
 @kernel
 def _largest(energy: Floats) -> float:
     """Floats that are not negative sort as their bits do, and a maximum of integers vectorises."""
-    bits, top = energy.view(np.int32), np.int32(0)
+    bits, top = energy.view(np.int32), i32(0)
     for k in range(len(bits)):
         top = max(top, bits[k])
-    return np.int32(top).view(np.float32)
+    return np.int32(top).view(np.float32)  # type: ignore[return-value]
 
 
 @kernel
 def _place(energy: Floats, peak: float) -> int:
-    place = np.int32(0)
+    place = i32(0)
     for k in range(len(energy)):
-        place = max(place, np.int32(k) if energy[k] == peak else np.int32(0))
+        place = max(place, i32(k) if energy[k] == peak else i32(0))
     return place
 
 

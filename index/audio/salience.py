@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tunehound.index.arrays import Complexes, Flags, Floats, kernel
+from tunehound.index.arrays import Complexes, Flags, Floats, f32, kernel
 from tunehound.index.settings import Analysis
 
 _BURST = 4  # a frame teaches as if it had at most this many times the usual power
@@ -33,8 +33,10 @@ class Salience:
     def __init__(self, analysis: Analysis, length: int) -> None:
         bin_hz, seconds = analysis.rate / length, length / 4 / analysis.rate
         self._shape = _Shape(
-            length // min(analysis.lengths),
-            *(round(hz / bin_hz) for hz in (*analysis.band_hz, analysis.floor_hz)),
+            step=length // min(analysis.lengths),
+            low=round(analysis.band_hz[0] / bin_hz),
+            high=round(analysis.band_hz[1] / bin_hz),
+            radius=round(analysis.floor_hz / bin_hz),
             floor_rate=seconds / analysis.floor_seconds,
             onset_rate=seconds / analysis.onset_seconds,
             onset_weight=float(analysis.onset_weight),
@@ -60,7 +62,7 @@ def _weigh(
         power, row = past[seen % 3], coefficients[frame]
         for k in range(len(power)):
             power[k] = row[k].real * row[k].real + row[k].imag * row[k].imag
-        band, total, level = power[shape.low : shape.high], np.float32(0), np.float32(0)
+        band, total, level = power[shape.low : shape.high], f32(0), f32(0)
         for k in range(len(band)):
             total += band[k]
             level += np.sqrt(band[k])
@@ -77,13 +79,13 @@ def _weigh(
         if seen % _FLOOR_EVERY == 0:
             _smooth(usual, shape.radius, floor)
         if level > _BURST * volume:
-            power *= np.float32(_BURST * volume / level)
+            power *= f32(_BURST * volume / level)
         # Two frames back: the frame before this one overlaps it too much to be its past.
         earlier = past[(seen - 2) % 3] if seen >= 2 else power
         _spread(recent, earlier, max(shape.onset_rate, 1 / max(seen - 1, 1)))
 
-        own, onset = weights[frame, shape.low : shape.high], np.float32(shape.onset_weight / volume)
-        around, before, gain = floor[shape.low :], recent[shape.low :], np.float32(1 / volume)
+        own, onset = weights[frame, shape.low : shape.high], f32(shape.onset_weight / volume)
+        around, before, gain = floor[shape.low :], recent[shape.low :], f32(1 / volume)
         for k in range(len(own)):
             own[k] = gain / np.sqrt(around[k] + onset * before[k])
     return weights, audible
@@ -91,7 +93,7 @@ def _weigh(
 
 @kernel
 def _follow(mean: Floats, power: Floats, gain: float, rate: float) -> None:
-    kept, added = np.float32(1 - rate), np.float32(rate * gain)
+    kept, added = f32(1 - rate), f32(rate * gain)
     for k in range(len(mean)):
         mean[k] = kept * mean[k] + added * power[k]
 
@@ -99,7 +101,7 @@ def _follow(mean: Floats, power: Floats, gain: float, rate: float) -> None:
 @kernel
 def _spread(mean: Floats, power: Floats, rate: float) -> None:
     """Follow the power over each bin and its two neighbours."""
-    kept, added, inner = np.float32(1 - rate), np.float32(rate / 3), mean[1:-1]
+    kept, added, inner = f32(1 - rate), f32(rate / 3), mean[1:-1]
     for k in range(len(inner)):
         inner[k] = kept * inner[k] + added * (power[k] + power[k + 1] + power[k + 2])
 

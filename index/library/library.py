@@ -54,7 +54,7 @@ class Library:
 
     def _refresh(self) -> None:
         curator = self.snapshot.curator.updated(self._songs, self.store.summaries)
-        by_sound = curator._catalogue.by_sound
+        by_sound = curator.catalogue.by_sound
         index = Index(self.shelves.stock(by_sound.keys()), by_sound)
         self.snapshot = Snapshot(index, curator, self.snapshot.ncd)
 

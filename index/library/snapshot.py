@@ -23,12 +23,12 @@ class Snapshot:
     @property
     def songs(self) -> Mapping[int, Song]:
         """By id, ascending."""
-        return self.curator._catalogue.songs
+        return self.curator.catalogue.songs
 
     @property
     def copies(self) -> Mapping[int, Sequence[Song]]:
         """The songs of each recording."""
-        return self.curator._catalogue.by_recording
+        return self.curator.catalogue.by_recording
 
     def duplicates(self) -> list[list[Song]]:
         groups = (group for group in self.copies.values() if len(group) > 1)
@@ -48,11 +48,11 @@ class Snapshot:
             if not words or _holds(f"{_tags(song)} {_plain(song.path)}", words):
                 yield song
 
-    def find(self, song_id: int | None, path: str | None, words: str | None) -> list[Song]:
+    def find(self, song_id: int | None, path: str, words: str | None) -> list[Song]:
         """Return the one song that is meant or, if words pick a recording, its copies."""
-        if song_id in self.songs:
+        if song_id is not None and song_id in self.songs:
             return [self.songs[song_id]]
-        if path and (song := self.at(path)):
+        if song := self.at(path):
             return [song]
         wanted = _plain(words or "").split()
         found = [song for song, tags in self._by_tags if _holds(tags, wanted)] if wanted else []

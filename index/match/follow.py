@@ -103,8 +103,7 @@ class Follower:
 
 def _onset(excerpt: Excerpt, best: Standing) -> float:
     """Return the seconds into an excerpt at which its points begin to meet the song's."""
-    frames, timeline = len(excerpt.audible), best.part.segment.timeline
-    shared = pyramid.shared(excerpt.points, frames, timeline, best.start, best.speed)
-    by_frame = np.bincount(excerpt.points["frame"][shared], minlength=frames)
+    shared = pyramid.shared(*excerpt, best.place)
+    by_frame = np.bincount(excerpt.points["frame"][shared], minlength=len(excerpt.audible))
     surplus = np.cumsum(by_frame - 0.6 * by_frame[-_STEP * STRETCH :].mean())
     return float(surplus.argmin()) * ANALYSIS.frame_seconds

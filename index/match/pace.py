@@ -1,4 +1,4 @@
-"""How often the costly searches run. The larger the library, the less often."""
+"""Which searches run at each look. The larger the library, the less often the costly ones do."""
 
 from typing import NamedTuple
 
@@ -9,27 +9,29 @@ _COSTLY_FRAMES = 5e7  # in a library this large, a query must double in length b
 
 
 class Effort(NamedTuple):
-    scan: bool  # segments that have a shortlist too; the others are scanned at every look
-    altered: bool  # try other speeds
+    shortlist: bool
+    scan: bool  # of the segments that have a shortlist; the others are scanned at every look
+    altered: bool  # at other speeds
 
 
-UTMOST = Effort(scan=True, altered=True)
+UTMOST = Effort(True, True, True)
 
 
 class Pace:
     def __init__(self) -> None:
-        self._scanned = self._altered = 0  # frames heard at the last of each
+        self._last = [0] * len(UTMOST)  # the frames that had been heard when each search last ran
 
     def effort(self, index: Index, heard: int, length: int) -> Effort:
-        """Decide for a look at the last `length` of all the frames that have been `heard`."""
-        growth = 1 + index.frames / _COSTLY_FRAMES
-        scan = self._is_due(heard, length, self._scanned, growth, _SECOND)
-        altered = self._is_due(heard, length, self._altered, min(1.35 * growth, 2), 1.5 * _SECOND)
-        self._scanned = heard if scan else self._scanned
-        self._altered = heard if altered else self._altered
-        return Effort(scan, altered)
+        """Decide for a look at the last `length` of all the frames that have been `heard`.
 
-    @staticmethod
-    def _is_due(heard: int, length: int, last: int, growth: float, least: float) -> bool:
-        """A search costs as its length does, so enough of that length must be new."""
-        return length >= growth * max(least, length - (heard - last))
+        A search is due once the excerpt is some factor longer than the part that it has seen.
+        """
+        growth = 1 + index.frames / _COSTLY_FRAMES
+        factors = 1.15, growth, min(1.35 * growth, 1.8)
+        least = 0, _SECOND, 1.4 * _SECOND  # as if it had seen this much
+        seen = (length - (heard - last) for last in self._last)
+        due = Effort(
+            *(length >= f * max(a, b) for f, a, b in zip(factors, least, seen, strict=True))
+        )
+        self._last = [heard if now else last for now, last in zip(due, self._last, strict=True)]
+        return due

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tunehound.index.arrays import Flags, Floats, Ints, Records, kernel
+from tunehound.index.arrays import Flags, Floats, Ints, Records, f32, i32, kernel, u32
 from tunehound.index.match.points import CELLS, GRADE_WEIGHTS
 from tunehound.index.match.timeline import ROW, Timeline
 
@@ -23,6 +23,17 @@ TOGETHER_FRAMES = 5  # a song's points this close in time share their weight,
 SHARING = 0.35  # by this power of their number, or one drum hit would match everything
 BAND_CELLS, MOMENT_FRAMES = 4, 4  # evidence that is bunched in one band or one moment
 BUNCHING = 0.5  # loses this share, for each; evidence that is spread loses little
+
+_PATCH_FRAMES = 16
+_HALF_OCTAVES = (2 * np.log2(np.maximum(np.arange(CELLS) / 25, 1))).astype(np.intp)  # by cell
+
+
+class Place(NamedTuple):
+    """Where, and how fast, a query may have been played from."""
+
+    timeline: Timeline
+    start: int
+    speed: float
 
 
 class Pyramid(NamedTuple):
@@ -46,14 +57,36 @@ def evidence(pyramid: Pyramid, timeline: Timeline, starts: Ints, speeds: Floats)
     return _evidence(*pyramid, timeline.points, timeline.rows, starts, speeds, GRADE_WEIGHTS)
 
 
-def shared(points: Records, frames: int, timeline: Timeline, start: int, speed: float) -> Flags:
+def evenness(pyramid: Pyramid, place: Place) -> tuple[float, float]:
+    """Return how evenly a place's matches are spread, from 0 to 1: in time, and in frequency.
+
+    The song that is playing matches all along and all across. One that only shares a loop, a sample
+    or a few bars with it matches in patches.
+    """
+    frames, cells, grades = _placed(place, pyramid.audible)
+    weights = GRADE_WEIGHTS[grades]
+    matches = weights * pyramid.surface[frames, cells]
+
+    def over(patches: Ints) -> float:
+        got, due = np.bincount(patches, matches), np.bincount(patches, weights)
+        return float(max(got.sum(), 0) ** 2 / (got @ (got / (due + 1e-9)) * due.sum() + 1e-9))
+
+    return over(frames // _PATCH_FRAMES), over(_HALF_OCTAVES[cells])
+
+
+def shared(points: Records, audible: Flags, place: Place) -> Flags:
     """Return which of a query's points meet a point of the song, at the middle level."""
-    placed, everywhere = np.empty((3, _room(frames)), np.int32), np.ones(frames, bool)
-    count = _place(timeline.points, timeline.rows, start, np.float32(speed), everywhere, placed)
+    frames, cells, _ = _placed(place, audible)
     _, half_frames, half_cells = LEVELS[1]
-    in_time = np.abs(placed[0, :count] - 0.5 - points["frame"][:, None]) < half_frames
-    in_pitch = np.abs(placed[1, :count] - points["pitch"][:, None]) < half_cells
+    in_time = np.abs(frames - 0.5 - points["frame"][:, None]) < half_frames
+    in_pitch = np.abs(cells - points["pitch"][:, None]) < half_cells
     return np.asarray((in_time & in_pitch).any(axis=1))
+
+
+def _placed(place: Place, audible: Flags) -> Ints:
+    timeline, start, speed = place
+    placed: Ints = np.empty((3, _room(len(audible))), np.int32)
+    return placed[:, : _place(timeline.points, timeline.rows, start, f32(speed), audible, placed)]
 
 
 @kernel
@@ -69,12 +102,12 @@ def _paint(frames: Ints, pitches: Floats, weights: Floats, length: int) -> Float
                 max(0, frames[i] - half_frames + 1), min(length, frames[i] + half_frames + 1)
             ):
                 for cell in range(low, high):
-                    at = np.uint32(t), np.uint32(cell)
+                    at = u32(t), u32(cell)
                     level[at] = max(level[at], weights[i])
         # Each level's boxes hold those of the finer ones, so `level` need not be cleared.
         total, own = surface.ravel(), level.ravel()
         for j in range(len(total)):
-            total[j] += np.float32(share) * own[j]
+            total[j] += f32(share) * own[j]
     return surface
 
 
@@ -89,22 +122,13 @@ def _less_chance(surface: Floats, audible: Flags) -> Floats:
     power = 0.0
     for t in range(length):
         low, high = max(0, t - NEAR_FRAMES), min(length, t + NEAR_FRAMES + 1)
-        anywhere, near = (
-            np.float32(CHANCE_SHARE / sounding),
-            np.float32(CHANCE_SHARE / (high - low)),
-        )
-        row, total, until, since, own = (
-            surface[t],
-            sums[length],
-            sums[high],
-            sums[low],
-            np.float32(0),
-        )
+        anywhere, near = (f32(CHANCE_SHARE / sounding), f32(CHANCE_SHARE / (high - low)))
+        row, total, until, since, own = (surface[t], sums[length], sums[high], sums[low], f32(0))
         for cell in range(CELLS):
             row[cell] -= anywhere * total[cell] + near * (until[cell] - since[cell])
             own += row[cell] * row[cell]
         power += own * audible[t]
-    flat, scale = surface.ravel(), np.float32(1 / np.sqrt(power / sounding / CELLS + 1e-12))
+    flat, scale = surface.ravel(), f32(1 / np.sqrt(power / sounding / CELLS + 1e-12))
     for j in range(len(flat)):
         flat[j] *= scale
     return surface
@@ -126,7 +150,7 @@ def _evidence(
         placed[1].view(np.uint32),
         placed[2].view(np.uint32),
     )
-    shares = (np.arange(256).astype(np.float32) + np.float32(1e-9)) ** np.float32(-SHARING)
+    shares = (np.arange(256).astype(np.float32) + f32(1e-9)) ** f32(-SHARING)
     together = np.zeros(len(surface) // TOGETHER_FRAMES + 1, np.uint8)
     bands = np.zeros(CELLS // BAND_CELLS, np.float32)
     moments = np.zeros(len(surface) // MOMENT_FRAMES + 1, np.float32)
@@ -134,18 +158,15 @@ def _evidence(
         count = _place(points, rows, starts[i], speeds[i], audible, placed)
         together[:], bands[:], moments[:] = 0, 0, 0
         for j in range(count):
-            together[frames[j] // np.uint32(TOGETHER_FRAMES)] += 1
-        total, variance = (
-            np.float32(0),
-            np.float32(4),
-        )  # as of a few more points: one proves nothing
+            together[frames[j] // u32(TOGETHER_FRAMES)] += 1
+        total, variance = (f32(0), f32(4))  # as of a few more points: one proves nothing
         for j in range(count):
             weight = grade_weights[grades[j]]
-            share = weight * shares[together[frames[j] // np.uint32(TOGETHER_FRAMES)]]
+            share = weight * shares[together[frames[j] // u32(TOGETHER_FRAMES)]]
             match = share * surface[frames[j], cells[j]]
             total, variance = total + match, variance + share * weight
-            bands[cells[j] // np.uint32(BAND_CELLS)] += match
-            moments[frames[j] // np.uint32(MOMENT_FRAMES)] += match
+            bands[cells[j] // u32(BAND_CELLS)] += match
+            moments[frames[j] // u32(MOMENT_FRAMES)] += match
         scores[i] = (total - BUNCHING * (_norm(bands) + _norm(moments))) / np.sqrt(variance)
     return scores
 
@@ -153,14 +174,14 @@ def _evidence(
 @kernel
 def _place(points: Ints, rows: Ints, start: int, speed: float, audible: Flags, placed: Ints) -> int:
     """Fill `placed` with the frame, cell and grade of a song's points, as the query hears them."""
-    count, slowed = 0, np.float32(1) / speed
+    count, slowed = 0, f32(1) / speed
     last_row = min((start + int(len(audible) * speed)) // ROW + 1, len(rows) - 1)
     for row in range(max(0, start // ROW), last_row):
-        base = np.int32(row * ROW - start)
+        base = i32(row * ROW - start)
         for point in points[rows[row] : rows[row + 1]]:
-            frame = np.int32(np.floor(np.float32(base + (point >> 12)) * slowed + np.float32(0.5)))
+            frame = i32(np.floor(f32(base + (point >> 12)) * slowed + f32(0.5)))
             if 0 <= frame < len(audible) and audible[frame] and count < placed.shape[1]:
-                cell = min(np.int32(np.float32(point & 1023) * speed + np.float32(0.5)), CELLS - 1)
+                cell = min(i32(f32(point & 1023) * speed + f32(0.5)), CELLS - 1)
                 placed[0, count], placed[1, count], placed[2, count] = frame, cell, point >> 10 & 3
                 count += 1
     return count
@@ -174,7 +195,7 @@ def _room(frames: int) -> int:
 
 @kernel
 def _norm(sums: Floats) -> float:
-    power = np.float32(0)
+    power = f32(0)
     for j in range(len(sums)):
-        power += max(sums[j], np.float32(0)) ** 2
+        power += max(sums[j], f32(0)) ** 2
     return np.sqrt(power)

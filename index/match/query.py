@@ -81,15 +81,10 @@ class Query:
         points, audible = self._ear.excerpt()
         shared = np.zeros(len(points), bool)
         if best := self._standing:
-            shared = pyramid.shared(
-                points, len(audible), best.part.segment.timeline, best.start, best.speed
-            )
+            shared = pyramid.shared(points, audible, best.place)
         seconds = (points["frame"] + self._ear.first) * ANALYSIS.frame_seconds
-        return list(
-            zip(
-                seconds.tolist(), (points["pitch"] * CELL_HZ).tolist(), shared.tolist(), strict=True
-            )
-        )
+        hz = points["pitch"] * CELL_HZ
+        return list(zip(seconds.tolist(), hz.tolist(), shared.tolist(), strict=True))
 
     def _listen(self, index: Index, last: bool) -> Verdict | None:
         ear = self._ear

@@ -4,18 +4,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tunehound.index.arrays import Floats, Ints
-from tunehound.index.match import nominees, pyramid
-from tunehound.index.match.calibration import rivalry
+from tunehound.index.arrays import Flags, Floats, Ints
+from tunehound.index.match import calibration, nominees, pyramid
 from tunehound.index.match.ear import Excerpt
 from tunehound.index.match.index import REMOVED, Index, Part
 from tunehound.index.match.nominees import NOWHERE, Places
 from tunehound.index.match.pace import Effort
+from tunehound.index.match.pyramid import Place
 from tunehound.index.settings import ANALYSIS
 
 _KEPT = 24  # places of each segment that the next look scores again
 _SHIFTS = np.array([-1, 0, 1])  # votes place a start only to within a frame
-_FINE_SPEEDS = np.arange(-18, 19, dtype=np.float32) / 400 + 1
+_FINE_SPEEDS = np.array([1 + step / 400 for step in range(-18, 19)], np.float32)
 _SPEED_GAIN = 1.15  # an altered speed is reported only if it fits this much better
 
 
@@ -28,6 +28,10 @@ class Standing(NamedTuple):
     part: Part
     start: int
     speed: float
+
+    @property
+    def place(self) -> Place:
+        return Place(self.part.segment.timeline, self.start, self.speed)
 
     @property
     def offset(self) -> float:
@@ -61,11 +65,11 @@ class Search:
             segment, places = part.segment, [self._kept[number]]
             if effort.scan or not segment.shortlist:
                 places.append(nominees.scanned(segment, excerpt))
-            if segment.shortlist:
+            if effort.shortlist and segment.shortlist:
                 places.append(nominees.shortlisted(segment, excerpt))
             if effort.altered:
                 places.append(nominees.altered(segment, excerpt))
-            groups.append(self._score(number, Places.join(places)))
+            groups.append(self._score(number, nominees.join(places)))
         scored = _Scored(*(np.concatenate(column) for column in zip(*groups, strict=True)))
         # Many speeds mean many chances, so they have rivals of their own, beside the plain test.
         standings = [self._rank(scored, scored.speeds == 1, altered=False)]
@@ -100,20 +104,16 @@ class Search:
         by_place = evidence.reshape(-1, len(_SHIFTS))
         return by_place.max(axis=1), places.starts + _SHIFTS[by_place.argmax(axis=1)]
 
-    def _rank(self, scored: _Scored, among: np.ndarray, *, altered: bool) -> Standing | None:
+    def _rank(self, scored: _Scored, among: Flags, *, altered: bool) -> Standing | None:
         order = np.flatnonzero(among & (scored.evidence > 0))
         order = order[np.argsort(-scored.evidence[order], kind="stable")]
         if not len(order):
             return None
         bests = order[np.sort(np.unique(scored.recordings[order], return_index=True)[1])]
-        setting = int(self._pyramid.audible.sum()), self._index.frames, altered
-        total, tied = rivalry(scored.evidence[bests].tolist(), *setting)
-        top = bests[0]
-        return Standing(
-            int(scored.recordings[top]),
-            total,
-            tuple(scored.recordings[bests[1 : 1 + tied]].tolist()),
-            self._index.parts[scored.parts[top]],
-            int(scored.starts[top]),
-            float(scored.speeds[top]),
-        )
+        evidence, recordings = scored.evidence[bests].tolist(), scored.recordings[bests].tolist()
+        part = self._index.parts[scored.parts[bests[0]]]
+        start, speed = int(scored.starts[bests[0]]), float(scored.speeds[bests[0]])
+        evenness = pyramid.evenness(self._pyramid, Place(part.segment.timeline, start, speed))
+        frames = int(self._pyramid.audible.sum())
+        total, tied = calibration.match_sum(evidence, evenness, frames, altered=altered)
+        return Standing(recordings[0], total, tuple(recordings[1 : 1 + tied]), part, start, speed)

@@ -3,10 +3,12 @@
 A window's vector is the coarsest level of a pyramid, its histogram over frequency alone.
 """
 
+from typing import Any
+
 import faiss
 import numpy as np
 
-from tunehound.index.arrays import Floats, Ints, Records, kernel
+from tunehound.index.arrays import Floats, Ints, Records, f32, kernel
 from tunehound.index.match.points import GRADE_WEIGHTS
 from tunehound.index.match.timeline import ROW, Timeline
 
@@ -26,7 +28,7 @@ def build(timeline: Timeline) -> faiss.Index:
     """Index every window. The quantisers are fitted to this timeline alone, and stay with it."""
     windows = np.arange(timeline.frames // STEP)
     lists = max(1, len(windows) // _WINDOWS_A_LIST)
-    index = faiss.index_factory(_BINS, f"IVF{lists},{_CODE}", faiss.METRIC_INNER_PRODUCT)
+    index: Any = faiss.index_factory(_BINS, f"IVF{lists},{_CODE}", faiss.METRIC_INNER_PRODUCT)
     index.nprobe = max(_FEWEST_PROBES, round(_PROBED_SHARE * lists))
     index.cp.min_points_per_centroid = index.pq.cp.min_points_per_centroid = 1
     index.train(_vectors(timeline, windows[:: -(-len(windows) // _TRAINING_WINDOWS)]))
@@ -59,7 +61,7 @@ def _describe_windows(points: Ints, rows: Ints, windows: Ints, weights: Floats) 
     for i, window in enumerate(windows):
         first, last = window * STEP // ROW, min((window * STEP + WINDOW) // ROW, len(rows) - 1)
         for point in points[rows[first] : rows[last]]:
-            _count(vectors[i], np.float32(point & 1023), weights[point >> 10 & 3])
+            _count(vectors[i], f32(point & 1023), weights[point >> 10 & 3])
         _normalise(vectors[i])
     return vectors
 
@@ -93,4 +95,4 @@ def _normalise(histogram: Floats) -> None:
     for k in range(_BINS):
         low, high = max(0, k - _SURROUNDINGS), min(_BINS, k + _SURROUNDINGS + 1)
         histogram[k] = roots[k] - (sums[high] - sums[low]) / (high - low)
-    histogram /= np.float32(np.sqrt((histogram * histogram).sum()) + 1e-12)
+    histogram /= f32(np.sqrt((histogram * histogram).sum()) + 1e-12)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tunehound.index.arrays import Ints, Records, kernel
+from tunehound.index.arrays import Ints, Records, kernel, u16, u32
 from tunehound.index.match.timeline import BANDS, BLOCK, GAP, ROW, Timeline
 
 PIECE = 128  # frames that put forward one start
@@ -81,7 +81,7 @@ def _align(points: Ints, rows: Ints, earliest: Ints, frames: Ints, bands: Ints) 
             for point in points[rows[row] : rows[row + 1]]:
                 place, band = row * ROW + (point >> 12) - first + margin, (point & 1023) // 2
                 for frame in frames[bounds[band] : bounds[band + 1]]:
-                    counts[np.uint32(place - frame)] += 1
+                    counts[u32(place - frame)] += 1
         peaks[i] = _peak(counts[margin:])
     return peaks
 
@@ -92,16 +92,11 @@ def _peak(counts: Ints) -> int:
 
     Both are in one number, height × PIECE + place, so that one vectorised maximum finds them.
     """
-    top = total = np.uint16(0)
+    top = total = u16(0)
     for i in range(PIECE):
-        votes = np.uint16(
-            np.uint16(counts[i])
-            + np.uint16(counts[i + 1])
-            + np.uint16(counts[i + 1])
-            + np.uint16(counts[i + 2])
-        )
-        top = max(top, np.uint16(min(votes, np.uint16(511)) * np.uint16(PIECE) + np.uint16(i)))
-        total = np.uint16(total + counts[i])
+        votes = u16(u16(counts[i]) + u16(counts[i + 1]) + u16(counts[i + 1]) + u16(counts[i + 2]))
+        top = max(top, u16(min(votes, u16(511)) * u16(PIECE) + u16(i)))
+        total = u16(total + counts[i])
     height = 8 * (top // PIECE) - total // 4
     return max(height, 0) * PIECE + top % PIECE
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from operator import attrgetter
 from typing import Self
 
-from tunehound.index.song import Song
+from tunehound.index.song import Song, best_file
 
 Groups = dict[int, tuple[Song, ...]]
 
@@ -47,7 +47,7 @@ class Catalogue:
     def best_copy(self, song: Song) -> Song | None:
         """The online file of this recording that has the most bytes a second, if there is one."""
         online = (copy for copy in self.by_recording[song.recording] if not copy.offline)
-        return max(online, key=lambda s: (s.size / max(s.duration, 1), -s.id), default=None)
+        return max(online, key=best_file, default=None)
 
 
 def _regrouped(

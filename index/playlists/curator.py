@@ -29,7 +29,7 @@ Loader = Callable[[Sequence[int]], tuple[bytes, bytes, Sequence[float]]]
 class Curator:
     """Makes playlists. It never changes, so any number of threads may use it."""
 
-    _catalogue: Catalogue = field(default_factory=Catalogue)
+    catalogue: Catalogue = field(default_factory=Catalogue)
     _sound: SoundDistance = field(default_factory=SoundDistance)
     _amplitudes: Ints = field(default_factory=lambda: apm.unpack(b""))
     _rms: Floats = field(default_factory=lambda: np.zeros(0, np.float32))
@@ -41,13 +41,13 @@ class Curator:
         The space is fitted again when the rows have doubled or half are vacant, and at every
         new sound while the library is small enough for that to cost little.
         """
-        catalogue = self._catalogue.updated(songs)
+        catalogue = self.catalogue.updated(songs)
         rows, new = len(catalogue.sounds), catalogue.sounds[len(self._rms) :]
         outgrown = new and (rows <= SAMPLE or rows >= 2 * self._fitted)
         if self._fitted and (outgrown or 2 * len(catalogue.by_sound) <= rows):
             return type(self)().updated(songs, load)
         if not new:
-            return replace(self, _catalogue=catalogue)
+            return replace(self, catalogue=catalogue)
         descriptors, amplitudes, rms = load(new)
         return type(self)(
             catalogue,
@@ -71,7 +71,7 @@ class Curator:
         for song in named:
             self._row(song)
         exclude = set(exclude) - {song.id for song in named}
-        lineup = Lineup(self._catalogue, recipe.size, recipe.raw, exclude)
+        lineup = Lineup(self.catalogue, recipe.size, recipe.raw, exclude)
         if to:
             models.path(lineup, seeds[0], to, self._distance(recipe, table))
         elif len(seeds) > 1:
@@ -94,9 +94,9 @@ class Curator:
         return int(shared.counts[0]), listed
 
     def _row(self, song: Song) -> int:
-        if self._catalogue.songs.get(song.id) != song:
+        if self.catalogue.songs.get(song.id) != song:
             raise TunehoundError(Code.NO_SUCH_SONG, f"song {song.id} has changed or been removed")
-        return self._catalogue.rows[song.sound]
+        return self.catalogue.rows[song.sound]
 
     def _distance(self, recipe: Recipe, table: NcdTable | None) -> Distance:
         if recipe.distance == "sound":
@@ -104,24 +104,24 @@ class Curator:
         if table is None:
             message = "there are no compression distances yet: run `tunehound ncd rebuild`"
             raise TunehoundError(Code.NO_NCD, message)
-        return NcdDistance(table, self._catalogue, self._sound)
+        return NcdDistance(table, self.catalogue, self._sound)
 
     def _ranking(self, recipe: Recipe, seed: Song, table: NcdTable | None) -> Ranking:
         row = self._row(seed)
         if recipe.model == "dom":
             return self._distance(recipe, table).nearest(row)
         if recipe.model == "energy":
-            kilobytes = vorbis_kilobytes(table, self._catalogue) if table else None
+            kilobytes = vorbis_kilobytes(table, self.catalogue) if table else None
             return energy_ranking(row, self._rms, kilobytes, recipe)
-        ignored = self._catalogue.vacant_rows() + self._own_rows(seed, recipe.raw)
+        ignored = self.catalogue.vacant_rows() + self._own_rows(seed, recipe.raw)
         shared = apm.patterns(self._amplitudes[:, row], self._amplitudes, recipe, ignored)
         return apm.ranking(shared, recipe.min_degree)
 
     def _own_rows(self, seed: Song, raw: bool) -> list[int]:
         """The rows that hold no song but the seed. A copy would swamp its count of patterns."""
         if not raw:
-            return [self._row(copy) for copy in self._catalogue.by_recording[seed.recording]]
-        return [self._row(seed)] if len(self._catalogue.by_sound[seed.sound]) == 1 else []
+            return [self._row(copy) for copy in self.catalogue.by_recording[seed.recording]]
+        return [self._row(seed)] if len(self.catalogue.by_sound[seed.sound]) == 1 else []
 
 
 def _check(recipe: Recipe, seeds: Sequence[Song], to: Song | None) -> None:

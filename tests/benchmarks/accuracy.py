@@ -1,0 +1,145 @@
+"""Who names the right song, who names a wrong one, and how soon."""
+
+import random
+from statistics import mean, median
+from typing import NamedTuple
+
+from bench import table
+from corpus import work_of
+from queries import CONDITIONS, Query
+
+SIZES = (100, 50, 10, 1)
+
+
+class Outcome(NamedTuple):
+    query: Query
+    named: str | None
+    heard: float = 10
+    offset: float = -1
+
+    @property
+    def right(self):
+        return self.named is not None and self.named == self.query.work
+
+
+def ask(daemon, queries):
+    outcomes = []
+    for first in range(0, len(queries), 500):
+        batch = queries[first : first + 500]
+        lines = daemon.run("identify", "--json", "--no-playlists", *(q.path for q in batch)).json()
+        answers = [line for line in lines if line["type"] != "progress"]
+        for query, line in zip(batch, answers, strict=True):
+            named = work_of(line["song"]["path"]) if line["type"] == "match" else None
+            outcomes.append(Outcome(query, named, line["heard"], line.get("offset", -1)))
+    return outcomes
+
+
+def split(outcomes, works):
+    """Into known songs, strangers and noise. A stranger that is a known song's version is neither."""
+    known = [o for o in outcomes if o.query.work in works and o.query.condition != "stranger"]
+    strangers = [o for o in outcomes if o.query.work and o.query.work not in works]
+    return known, strangers, [o for o in outcomes if not o.query.work]
+
+
+def by_condition(known, measure):
+    return [measure([o for o in known if o.query.condition == c]) for c in CONDITIONS]
+
+
+def rights(known):
+    return by_condition(known, lambda group: 100 * mean(o.right for o in group))
+
+
+def mistakes(known, strangers, noises):
+    counts = [
+        (sum(o.named is not None and not o.right for o in group), len(group))
+        for group in (known, strangers, noises)
+    ]
+    return [f"{wrong} of {total} ({wrong / total:.2%})" for wrong, total in counts]
+
+
+def beside_peers(bench):
+    songs = bench.songs
+    works, first_seed = (
+        set(map(work_of, songs)),
+        [q for q in bench.queries if q.seed == bench.seeds[0]],
+    )
+    with bench.daemon("library") as daemon:
+        results = {"Tunehound": split(ask(daemon, bench.queries), works)}
+    for peer in bench.peers:
+        peer.index(songs)
+        named = peer.identify([query.path for query in first_seed])
+        results[peer.name] = split(
+            [Outcome(q, n and work_of(n)) for q, n in zip(first_seed, named, strict=True)], works
+        )
+    ours = results["Tunehound"][0]
+    heard = by_condition(ours, lambda group: median(o.heard if o.right else 10 for o in group))
+    placed = by_condition(
+        ours,
+        lambda group: 100 * mean(abs(o.offset - o.query.offset) <= 0.1 for o in group if o.right),
+    )
+    table(
+        ["", *CONDITIONS],
+        *([f"{name}, % right", *rights(groups[0])] for name, groups in results.items()),
+        ["Tunehound, median seconds heard", *heard],
+        ["Tunehound, % of offsets within 0.1 s", *placed],
+    )
+    table(
+        ["Wrong names for", "known songs", "strangers", "noise"],
+        *([name, *mistakes(*groups)] for name, groups in results.items()),
+    )
+    draw({name: rights(groups[0]) for name, groups in results.items()}, bench.work / "accuracy.png")
+
+
+def by_size(bench):
+    """The paper's table. Songs that a smaller library lacks count as strangers, for the first seed."""
+    rows, errors = [], []
+
+    def measure(daemon):
+        songs = list(daemon.client.songs())
+        works = {work_of(song.path) for song in songs}
+        wanted = [
+            q
+            for q in bench.queries
+            if q.seed == bench.seeds[0] or q.work in works or q.condition not in CONDITIONS
+        ]
+        known, strangers, noises = split(ask(daemon, wanted), works)
+        right = sum(o.right for o in known)
+        precision, recall = (
+            right / sum(o.named is not None for o in known + strangers + noises),
+            right / len(known),
+        )
+        scores = (f"{score:.3f}" for score in (precision, recall, 2 / (1 / precision + 1 / recall)))
+        rows.append([f"{len(songs):,}", *scores, *rights(known)])
+        errors.append([f"{len(songs):,}", *mistakes(known, strangers, noises)])
+
+    with bench.daemon(10_000) as daemon:
+        measure(daemon)
+    with bench.daemon("copy") as daemon:
+        measure(daemon)
+        songs = sorted(daemon.client.songs(), key=lambda song: song.path)
+        random.Random(bench.seeds[0]).shuffle(songs)
+        for size in SIZES:
+            daemon.client.remove(*songs[size:])
+            del songs[size:]
+            measure(daemon)
+    table(["Songs", "Precision", "Recall", "F-measure", *CONDITIONS], *reversed(rows))
+    table(["Songs", "Wrong names for known songs", "strangers", "noise"], *reversed(errors))
+
+
+def draw(results, path):
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(8, 3.2), dpi=100, layout="constrained")
+    axes, width = figure.subplots(), 0.8 / len(results)
+    for rank, (name, shares) in enumerate(results.items()):
+        places = [c - 0.4 + (rank + 0.5) * width for c in range(len(CONDITIONS))]
+        bars = axes.bar(
+            places, shares, width, label=name, color=("#d1495b", "#30638e", "#b8bcc4")[rank]
+        )
+        axes.bar_label(bars, fmt="%.0f", fontsize=8)
+    axes.set(
+        xticks=range(len(CONDITIONS)), xticklabels=CONDITIONS, ylabel="% named right", ylim=(0, 110)
+    )
+    axes.spines[["top", "right"]].set_visible(False)
+    figure.legend(loc="outside upper center", ncols=len(results), frameon=False)
+    figure.savefig(path)

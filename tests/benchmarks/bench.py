@@ -1,0 +1,100 @@
+"""What the benchmarks share: the corpus, the queries, stores of each size, and clocks."""
+
+import shutil
+import sys
+import time
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from statistics import median
+
+import corpus
+import decoys
+import queries
+
+sys.path.append(str(Path(__file__).parents[1] / "support"))
+from rig import Daemon
+
+
+class Bench:
+    """Whatever it builds stays in the work folder, for the next run."""
+
+    def __init__(self, work, seeds, peers):
+        self.work, self.seeds, self.peers = work, seeds, peers
+        self.corpus = corpus.build(work / "corpus", corpus.MEASURED)
+        self.songs = sorted(self.corpus.glob("library/*/*"))
+
+    @cached_property
+    def queries(self):
+        return queries.build(self.corpus, self.work / "queries", self.seeds)
+
+    def clips(self, condition):
+        return [query.path for query in self.queries if query.condition == condition]
+
+    @contextmanager
+    def daemon(self, name):
+        """Serve the "library", a "copy" of it to change, an "empty" store, or one of some size."""
+        with Daemon(self._folder(name)) as daemon:
+            wait_until_idle(daemon)
+            yield daemon
+
+    def _folder(self, name):
+        folder = self.work / f"store-{name}"
+        if name in ("copy", "empty"):
+            shutil.rmtree(folder, ignore_errors=True)
+        if not folder.exists():
+            draft = self.work / "draft"
+            shutil.rmtree(draft, ignore_errors=True)
+            draft.mkdir()
+            self._fill(draft, name)
+            draft.rename(folder)
+        return folder
+
+    def _fill(self, folder, name):
+        if name in ("library", "sources"):
+            sources = name == "sources" and corpus.build(
+                self.work / "sources", corpus.DECOY_SOURCES
+            )
+            with Daemon(folder) as daemon:
+                daemon.client.add(*(sources.glob("*/*/*") if sources else self.songs))
+        elif name != "empty":
+            Daemon(self._folder("library")).run("backup", folder / "store")
+            if name != "copy":
+                decoys.pad(
+                    folder / "store", self._folder("sources") / "store", name, seed=self.seeds[0]
+                )
+
+
+def cpu_seconds(daemon):
+    return time.clock_gettime(~daemon.process.pid << 3 | 2)  # Linux's id for a process's CPU clock
+
+
+def wait_until_idle(daemon):
+    """Let the first scan and any merges finish."""
+    spent = -1
+    while (now := cpu_seconds(daemon)) > spent + 0.1:
+        spent = now
+        time.sleep(1.5)
+
+
+def seconds(work, *arguments, clock=time.perf_counter):
+    start = clock()
+    work(*arguments)
+    return clock() - start
+
+
+def typical_ms(work, times=7):
+    return 1000 * median(seconds(work) for _ in range(times))
+
+
+def table(head, *rows):
+    def cell(value):
+        return (
+            f"{value:,.{2 if value < 10 else 1 if value < 200 else 0}f}"
+            if isinstance(value, float)
+            else str(value)
+        )
+
+    for row in (head, ["---"] * len(head), *rows):
+        print("|", " | ".join(map(cell, row)), "|")
+    print(flush=True)

@@ -1,0 +1,53 @@
+"""Large libraries, made of decoys: real songs' points, shifted by semitones and stretched in time.
+
+Decoys are a fair load, but only a rough test of accuracy. Their sources are in no query.
+"""
+
+import numpy as np
+
+from playlists import grown
+from tunehound.index.library import database
+from tunehound.index.library.analyse import Tags, sound_of
+from tunehound.index.library.files import File, Stamp
+from tunehound.index.library.store import Store
+from tunehound.index.match import points
+from tunehound.index.settings import ANALYSIS
+
+SECONDS = 240
+FRAMES = round(SECONDS / ANALYSIS.frame_seconds)
+
+
+def decoy(sources, random):
+    """Return the points of a four-minute song, at the density of a real one."""
+    parts, start = [], 0
+    while start < FRAMES:
+        part = sources[random.integers(len(sources))].copy()
+        part["frame"] = start + part["frame"] * random.uniform(0.75, 1.3)
+        cells = (part["cell"] + random.uniform(-0.5, 0.5, len(part))) * 2 ** (
+            random.integers(-5, 7) / 12
+        )
+        part["cell"] = np.rint(
+            np.where(cells < 25, 2 * cells, np.where(cells > 948, cells / 2, cells))
+        )
+        parts.append(part)
+        start = part["frame"].max()
+    song = np.concatenate(parts)
+    return song[song["frame"] < FRAMES]
+
+
+def pad(folder, source_folder, size, seed):
+    """Fill the store in `folder` up to `size` songs, with decoys of another store's songs."""
+    random, source = np.random.default_rng(seed), Store(source_folder)
+    sounds = [song.sound for song in source.songs()]
+    sources = [points.unpack(packed) for packed in source.atoms(sounds).values()]
+    profiles = grown(source.profiles(sounds), size)
+    with database.claim(folder):
+        store = Store(folder, write=True)
+        store._connection.execute("PRAGMA synchronous = OFF")
+        for number in range(len(store.songs()), size):
+            profile = profiles[number]
+            sound = sound_of(decoy(sources, random), SECONDS + random.uniform(-0.1, 0.1), profile)
+            file = File(f"/decoys/{number}.ogg", Stamp(1, 0, 0), number.to_bytes(8))
+            tags = Tags(f"Decoy {number}", f"Artist {number // 40}", f"Album {number // 10}")
+            store.put_song(file, tags, sound, sound.id, 0.0)
+        store.close()

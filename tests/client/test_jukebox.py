@@ -1,0 +1,182 @@
+"""Against a real MPD with a null output."""
+
+import os
+import shutil
+import subprocess
+from contextlib import suppress
+
+import mpd
+import pytest
+
+from music import clip, song, write
+from rig import free_ports, need, until
+from tunehound.client.jukebox.player import Address
+
+
+class Mpd:
+    def __init__(self, folder, music):
+        self.folder, self.socket, self.port = folder, f"{folder}/mpd.sock", free_ports()
+        self.env = {"MPD_HOST": f"secret@{self.socket}"}
+        settings = {
+            "music_directory": music,
+            "db_file": folder / "db",
+            "state_file": folder / "state",
+            "port": self.port,
+            "zeroconf_enabled": "no",
+            "password": "secret@read,add,control,player",
+            "default_permissions": "",
+        }.items()
+        addresses = [("bind_to_address", a) for a in (self.socket, "127.0.0.1", f"@{self.socket}")]
+        text = "".join(f'{name} "{value}"\n' for name, value in [*settings, *addresses])
+        (folder / "mpd.conf").write_text(text + 'audio_output {\ntype "null"\nname "null"\n}\n')
+
+    def start(self):
+        self.process = subprocess.Popen(
+            [need("mpd"), "--no-daemon", self.folder / "mpd.conf"], stderr=subprocess.DEVNULL
+        )
+        until(self._is_ready)
+
+    def _is_ready(self):
+        with suppress(OSError):
+            self.client = mpd.MPDClient()
+            self.client.connect(self.socket)
+            self.client.password("secret")
+            return (
+                int(self.client.stats().get("songs", 0))
+                and "updating_db" not in self.client.status()
+            )
+
+    def stop(self):
+        self.process.terminate()
+        self.process.wait()
+
+    def queue(self):
+        return [entry["file"].removesuffix(".flac") for entry in self.client.playlistinfo()]
+
+    def ahead(self):
+        status = self.client.status()
+        return int(status["playlistlength"]) - int(status["song"]) - 1
+
+
+@pytest.fixture
+def player(scratch, music):
+    player = Mpd(scratch, music)
+    player.start()
+    yield player
+    player.stop()
+
+
+@pytest.fixture
+def q(tmp_path):
+    return write(tmp_path / "q.wav", clip())
+
+
+@pytest.mark.parametrize("state", ["empty", "play", "pause"])
+def test_queue_carries_on_where_the_clip_ends_and_keeps_the_persons_queue(shared, player, q, state):
+    theirs = [] if state == "empty" else ["Oak", "Pine"]
+    for title in theirs:
+        player.client.add(f"{title}.flac")
+        player.client.play(0)
+        player.client.pause(int(state == "pause"))
+    ran = shared.run("identify", q, "--queue", "--size", 4, "--json", env=player.env)
+    [stm] = [
+        [song["title"] for song in line["songs"]]
+        for line in ran.json("playlist")
+        if line["model"] == "stm"
+    ]
+    status = player.client.status()
+    assert player.queue() == theirs[:1] + stm + theirs[1:]
+    assert (status["state"], player.client.currentsong()["file"]) == ("play", "Alder.flac")
+    assert 39.9 < float(status["elapsed"]) < 50
+
+
+def test_every_form_of_address(shared, player, q):
+    hosts = [f"secret@@{player.socket}", "secret@127.0.0.1"]
+    for count, host in enumerate(hosts, start=1):
+        env = {"MPD_HOST": host, "MPD_PORT": str(player.port)}
+        assert shared.run("identify", q, "--queue", "--size", 1, env=env).status == 0
+        assert player.queue() == count * ["Alder"]
+        player.client.pause(1)
+    for host, cause in [
+        (player.socket, "permission"),
+        (f"wrong@{player.socket}", "password"),
+        (f"{q}.sock", "No such"),
+    ]:
+        ran = shared.run("identify", q, "--queue", env={"MPD_HOST": host})
+        assert ran.status == 4 and cause in ran.errors and "wrong" not in ran.errors
+
+
+@pytest.mark.parametrize(
+    ("text", "host", "password"),
+    [
+        ("box", "box", ""),
+        ("/a@b/s", "/a@b/s", ""),
+        ("@s", "@s", ""),
+        ("p@box", "box", "p"),
+        ("p@@s", "@s", "p"),
+    ],
+)
+def test_mpd_host(monkeypatch, text, host, password):
+    monkeypatch.setenv("MPD_HOST", text)
+    assert Address.from_environment()[:3] == (host, 6600, password)
+
+
+def test_a_mapped_folder_and_names_that_would_inject_a_command(daemon, player, music, scratch, q):
+    ours = scratch / "ours"
+    ours.mkdir()
+    shutil.copy(music / "Alder.flac", ours)
+    shutil.copy(music / "Oak.flac", ours)
+    write(ours / 'x"\nclear\n.flac', song(1))
+    daemon.client.add(ours)
+    ran = daemon.run("identify", q, "--queue", "--map", f"{ours}=", env=player.env)
+    assert player.queue() == ["Alder", "Oak"] and "cannot be given" in ran.errors
+
+
+def test_the_dj(shared, player):
+    def skip():
+        player.client.next()
+        until(lambda: player.ahead() >= 2)
+
+    player.client.add("Alder.flac")
+    with shared.watch("dj", "--model", "dom", env=player.env) as dj:
+        player.client.play(0)
+        nearest = shared.client.playlist("Alder").songs[1].title
+        assert dj.next("queued")["title"] == nearest
+        until(lambda: player.ahead() == 2)
+        for _ in range(7):
+            skip()
+        assert len(set(player.queue())) == len(player.queue()) == 10
+
+        player.stop()
+        player.start()
+        for _ in range(12):
+            skip()
+        until(lambda: len(player.queue()) == 14)  # the person's, ten played, this one, two ahead
+        assert player.queue()[0] == "Alder"
+
+        player.client.stop()
+        player.client.delete((12, 14))
+        with pytest.raises(subprocess.TimeoutExpired):
+            dj.process.wait(1)
+        assert len(player.queue()) == 12 and player.client.status()["state"] == "stop"
+
+
+def test_the_dj_follows_the_persons_choice_past_a_name_that_is_not_utf8(
+    shared, player, scratch, music
+):
+    odd = os.fsencode(scratch) + b"/caf\xe9.flac"
+    shutil.copy(music / "Oak.flac", odd)
+    player.client.add("Alder.flac")
+    player.client.play(0)
+    with shared.watch("dj", env=player.env) as dj:
+        picked = [dj.next("queued")["title"] for _ in range(2)]
+        choice = next(title for title in ("Oak", "Pine", "Fir") if title not in picked)
+        player.client._sock.sendall(b'addid "' + odd + b'" 1\n')
+        assert (
+            player.client._rbfile.readline().startswith(b"Id")
+            and player.client._rbfile.readline() == b"OK\n"
+        )
+        player.client.addid(f"{choice}.flac", 2)
+        player.client.play(3)
+        expected = shared.client.playlist(choice, exclude=["Alder", *picked]).songs[1].title
+        assert dj.next("queued", "error")["title"] == expected

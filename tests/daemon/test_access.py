@@ -1,0 +1,89 @@
+import os
+import stat
+
+import pytest
+import zmq
+
+from music import RATE, clip
+from plain import Plain
+from rig import Daemon, answer, code_of, free_ports, run
+from tunehound.client import Client, Code
+from tunehound.daemon.keys import read_client_keys
+
+
+def test_the_default_socket_and_store_are_private(scratch):
+    daemon = Daemon(scratch)
+    daemon.env = {"HOME": str(scratch), "TUNEHOUND_ENDPOINT": ""}
+    daemon.client = Client(f"ipc://{scratch}/.local/state/tunehound/daemon.sock")
+    daemon.start(umask=0)
+    assert daemon.run("status").status == 0
+    for folder in (scratch / ".local/state/tunehound", scratch / ".local/share/tunehound"):
+        assert [
+            p for p in (folder, *folder.iterdir()) if stat.S_IMODE(p.stat().st_mode) & 0o77
+        ] == []
+    daemon.stop()
+
+
+@pytest.fixture
+def remote(stocked, scratch):
+    assert stocked.run("keys", "kitchen", cwd=scratch).status == 0
+    address = f"tcp://127.0.0.1:{free_ports()}"
+    stocked.start("--remote", address)
+    return address
+
+
+def test_tcp_clients_with_a_key_may_ask_but_change_nothing(remote, stocked, scratch, music):
+    with Client(remote, key=scratch / "kitchen.key") as client:
+        assert answer(client.identify([clip()], RATE)).song.title == "Alder"
+        assert b"".join(client.read("Alder")) == (music / "Alder.flac").read_bytes()
+        assert code_of(client.add, music) == code_of(client.remove, "Alder") == Code.FORBIDDEN
+        assert code_of(list, client.read(scratch / "kitchen.key")) == Code.NO_SUCH_SONG
+    with stocked.watch("events", "--endpoint", remote, "--key", scratch / "kitchen.key") as events:
+        assert (
+            events.next_after(lambda: answer(stocked.client.identify([clip(1)], RATE)))["type"]
+            == "match"
+        )
+
+
+def test_a_wrong_key_is_reported_as_a_wrong_key(remote, stocked, scratch):
+    assert run("keys", "other", "--store", scratch / "elsewhere", cwd=scratch).status == 0
+    ours, theirs = ((scratch / name).read_text().split() for name in ("kitchen.key", "other.key"))
+    (scratch / "unlisted.key").write_text(f"{theirs[0]}\n{ours[1]}\n")
+    (scratch / "garbage.key").write_text("not a key")
+    (stocked.store / "keys" / "allowed" / "kitchen").unlink()
+    for name in ("other.key", "unlisted.key", "garbage.key", "kitchen.key", "none.key", None):
+        with Client(remote, key=name and scratch / name) as client:
+            assert code_of(client.status) == code_of(next, client.events()) == Code.WRONG_KEY
+
+
+def test_tcp_without_curve_gets_nothing(remote):
+    with Plain(remote, rcvtimeo=500) as plain, pytest.raises(zmq.Again):
+        plain.send("status")
+        plain.next()
+
+
+def test_tcp_is_refused_until_there_are_keys(stocked):
+    ran = stocked.run("serve", "--endpoint", f"tcp://127.0.0.1:{free_ports()}")
+    assert ran.status == 2 and "tunehound keys" in ran.errors
+
+
+def test_keys_are_private_and_never_overwritten(stocked, scratch):
+    stocked.run("keys", "kitchen", cwd=scratch)
+    keys = read_client_keys(scratch / "kitchen.key")
+    assert stat.S_IMODE((scratch / "kitchen.key").stat().st_mode) == 0o600
+    assert stocked.run("keys", "kitchen", cwd=scratch).status == 2
+    assert stocked.run("keys", "../out", cwd=scratch).status == 2
+    assert read_client_keys(scratch / "kitchen.key") == keys
+
+
+def test_a_query_leaves_nothing_in_the_store_or_the_log(stocked):
+    def traces():
+        return {
+            path: path.read_bytes()
+            for path in (stocked.log, *stocked.store.glob("*.sqlite"), *stocked.store.glob("*-wal"))
+        }
+
+    before = stocked.start() and traces()
+    names = set(os.listdir(stocked.store))
+    answer(stocked.client.identify([clip()], RATE))
+    assert traces() == before and set(os.listdir(stocked.store)) == names

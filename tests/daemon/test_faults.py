@@ -1,0 +1,187 @@
+import os
+import random
+import resource
+import shutil
+import signal
+import sqlite3
+import subprocess
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
+from itertools import repeat
+
+import numpy as np
+import pytest
+
+from music import RATE, STRANGER, TITLES, clip, write
+from rig import TUNEHOUND, Daemon, answer, code_of, is_gone, until
+from tunehound.client import Code, Match, Recipe, TunehoundError
+
+
+def contents(store):
+    return (store / "library.sqlite").read_bytes()
+
+
+def test_kill_9_at_50_random_moments_loses_nothing(scratch):
+    """Each round kills the daemon and an NCD rebuild, while one client adds and removes songs."""
+    chance, daemon = random.Random(0), Daemon(scratch, "--workers", 1)
+    paths = [write(scratch / f"{n}.flac", clip(n, seconds=8)) for n in range(12)]
+    for path in paths:
+        os.utime(path, (0, 0))
+    present, unsure = set(), set()
+
+    def churn(chance):
+        with suppress(TunehoundError):
+            while True:
+                path = chance.choice(paths[2:])
+                unsure.add(path)
+                (daemon.client.remove if path in present else daemon.client.add)(path)
+                present.symmetric_difference_update(unsure)
+                unsure.clear()
+
+    daemon.start().client.add(*paths[:2])
+    present.update(paths[:2])
+    for turn in range(50):
+        rebuild = [TUNEHOUND, "ncd", "rebuild", "--workers", "1", "--sizes"]
+        job = turn % 4 == 0 and subprocess.Popen(
+            rebuild, env=os.environ | daemon.env, stdout=subprocess.DEVNULL
+        )
+        with ThreadPoolExecutor() as threads:
+            threads.submit(churn, random.Random(turn))
+            time.sleep(chance.uniform(0, 2 if job else 1.2))
+            children = daemon.children()
+            daemon.stop(signal.SIGKILL)
+            if job:
+                job.kill()
+                job.wait()
+        until(lambda children=children: all(map(is_gone, children)))
+        stored = {song.path for song in daemon.start().client.songs()}
+        assert stored - unsure == present - unsure
+        present, unsure = stored, set()
+        for path in stored:
+            match = answer(daemon.client.identify([clip(int(path.stem), seconds=8)], RATE))
+            assert match.song.path == path
+    assert daemon.run("ncd", "rebuild").status == 0
+    until(lambda: daemon.client.status().ncd)
+    assert len(
+        daemon.client.playlist(paths[0], recipe=Recipe(distance="ncd", size=20)).songs
+    ) == len(present)
+    daemon.stop()
+
+
+def test_a_full_disk_is_named_and_loses_nothing(stocked, scratch):
+    stocked.start()
+    resource.prlimit(stocked.process.pid, resource.RLIMIT_FSIZE, (4096, -1))
+    ran = stocked.run("add", write(scratch / "new.flac", clip(STRANGER)))
+    assert ran.status == 4 and "disk is full" in ran.errors
+    assert answer(stocked.client.identify([clip()], RATE)).song.title == "Alder"
+    resource.prlimit(stocked.process.pid, resource.RLIMIT_FSIZE, (-1, -1))
+    assert stocked.titles() == list(TITLES)
+    assert stocked.run("add", scratch / "new.flac").status == 0
+
+
+def overwrite(path, start, content):
+    with path.open("r+b") as file:
+        file.seek(start)
+        file.write(content)
+
+
+def execute(path, statement):
+    with closing(sqlite3.connect(path)) as connection, connection:
+        connection.execute(statement)
+
+
+@pytest.mark.parametrize(
+    ("harm", "cause"),
+    [
+        (lambda path: overwrite(path, 0, b"garbage" * 10), "damaged"),
+        (lambda path: overwrite(path, 8192 * 6, b"garbage" * 9000), "damaged"),
+        (lambda path: os.truncate(path, 30_000), "damaged"),
+        (lambda path: os.truncate(path, 0), "damaged"),
+        (lambda path: execute(path, "PRAGMA user_version = 99"), "newer version"),
+        (lambda path: execute(path, "UPDATE settings SET analysis = '{}'"), "analysis settings"),
+    ],
+)
+def test_an_unusable_store_is_named_and_left_as_it_was(stocked, harm, cause):
+    harm(stocked.store / "library.sqlite")
+    before, ran = contents(stocked.store), stocked.run("serve")
+    assert ran.status == 4 and cause in ran.errors
+    assert contents(stocked.store) == before
+
+
+def test_a_read_only_store(stocked):
+    (stocked.store / "library.sqlite").chmod(0o400)
+    before = contents(stocked.store)
+    humble = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
+    ran = subprocess.run(
+        [*humble, TUNEHOUND, "serve"], env=os.environ | stocked.env, capture_output=True, timeout=60
+    )
+    assert ran.returncode == 4 and b"read-only" in ran.stderr
+    assert contents(stocked.store) == before
+
+
+def test_a_backup_of_a_live_store_serves_the_same_songs(stocked, shared):
+    assert list(stocked.start().client.songs()) == list(shared.client.songs())
+    assert shared.run("backup", stocked.store).status == 2
+
+
+@pytest.mark.parametrize("same", ["TUNEHOUND_STORE", "TUNEHOUND_ENDPOINT"])
+def test_a_second_daemon_is_refused_and_the_first_is_unharmed(shared, scratch, same):
+    ran = Daemon(scratch).run("serve", env={same: shared.env[same]})
+    assert ran.status == 4 and "another daemon" in ran.errors
+    assert shared.run("status").status == 0
+
+
+def test_a_file_at_the_sockets_path_is_not_replaced(scratch):
+    (scratch / "socket").write_text("precious")
+    assert Daemon(scratch).run("serve").status == 2
+    assert (scratch / "socket").read_text() == "precious"
+
+
+def test_sigterm_in_mid_scan_leaves_no_worker_and_blames_no_file(daemon, scratch, music):
+    shutil.copytree(music, scratch / "music")
+    with ThreadPoolExecutor() as threads:
+        adding = threads.submit(code_of, daemon.client.add, scratch / "music")
+        until(daemon.workers)
+        children = daemon.children()
+        daemon.stop()
+    assert adding.result() == Code.NO_DAEMON and daemon.process.returncode == 0
+    until(lambda: all(map(is_gone, children)))
+    daemon.start()
+    until(lambda: daemon.titles() == list(TITLES))
+
+
+@pytest.mark.parametrize("restart", [False, True])
+def test_a_client_whose_daemon_dies_says_so(stocked, restart):
+    replies = stocked.start().client.identify(repeat(np.zeros(100)), RATE)
+    next(replies)
+    stocked.stop(signal.SIGKILL)
+    if restart:
+        stocked.start()
+    assert code_of(list, replies) == Code.NO_DAEMON
+
+
+def test_soak(stocked, scratch):
+    """10,000 queries, a tenth abandoned, while a song comes and goes."""
+    client, visitor = stocked.start().client, write(scratch / "visitor.flac", clip(STRANGER))
+
+    def ask(number):
+        title, start = number % len(TITLES), 5 + number % 41
+        replies = client.identify(np.split(clip(title, start), 8), RATE, playlists=())
+        if number % 10 == number // 10 % 10:
+            next(replies)
+            return replies.close()
+        match = answer(replies)
+        assert isinstance(match, Match) and match.song.title == TITLES[title]
+        assert match.offset == pytest.approx(start, abs=0.1)
+        return None
+
+    memory = []
+    with ThreadPoolExecutor(3) as threads:
+        for batch in range(20):
+            asking = threads.map(ask, range(500 * batch, 500 * batch + 500))
+            (client.remove if batch % 2 else client.add)(visitor)
+            list(asking)
+            memory.append(client.status().memory)
+    assert max(memory[10:]) - memory[5] < 20e6
+    until(lambda: client.status().queries["open"] == 0)

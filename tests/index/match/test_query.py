@@ -1,0 +1,198 @@
+import io
+import subprocess
+
+import numpy as np
+import pytest
+import soundfile
+import soxr
+from hypothesis import given
+from hypothesis import strategies as st
+
+from music import RATE, STRANGER, analysed, at_analysis_rate, clip, index_of, song, sound
+from rig import need
+from tunehound.client.synth import play_in_room
+from tunehound.index.match import shortlist
+from tunehound.index.match.follow import Follower
+from tunehound.index.match.index import Index
+from tunehound.index.match.query import Named, Query
+from tunehound.index.match.segment import Segment
+
+TIME = np.arange(10 * RATE) / RATE
+
+
+def library(size):
+    return index_of({n: sound(n).atoms for n in range(size)})
+
+
+def ask(samples, index, speed=1, live=False):
+    [verdict] = Query(live=live).feed(at_analysis_rate(samples, speed), index, last=True)
+    return verdict
+
+
+def is_a_at(verdict, offset=30):
+    return (
+        isinstance(verdict, Named) and verdict.recording == 0 and abs(verdict.offset - offset) < 0.1
+    )
+
+
+def tones(*hz):
+    return 0.2 * sum(np.sin(2 * np.pi * f * TIME) for f in hz)
+
+
+def speech():
+    text = (
+        "The ferry leaves at nine, so we should pack the sandwiches and find both umbrellas. " * 3
+    )
+    wav = subprocess.run(
+        [need("espeak-ng"), "--stdout", text], capture_output=True, check=True
+    ).stdout
+    samples, rate = soundfile.read(io.BytesIO(wav))
+    return soxr.resample(samples, rate, RATE)[: len(TIME)]
+
+
+UNKNOWN = {
+    "another song": lambda: clip(STRANGER),
+    "pink noise": lambda: play_in_room(clip(STRANGER), RATE, -60, 0),
+    "hum": lambda: tones(50, 100, 150, 250, 350) / 3,
+    "speech": speech,
+    "a tone": lambda: tones(440),
+    "a ringing phone": lambda: tones(400, 450) * np.isin(TIME * 5 // 1 % 15, (0, 1, 3, 4)),
+    "a metronome": lambda: tones(880) * np.exp(-(TIME % 0.5) * 60),
+}
+
+
+@pytest.mark.parametrize("size", [1, 10])
+@pytest.mark.parametrize("name", UNKNOWN)
+def test_unknown_sounds_get_no_name(name, size):
+    assert ask(UNKNOWN[name](), library(size)).reason == "unknown"
+
+
+@pytest.mark.parametrize("size", [1, 10])
+def test_a_clean_clip_is_named_early(size):
+    verdict = ask(clip(), library(size))
+    assert is_a_at(verdict)
+    assert verdict.early and verdict.heard < 2 and verdict.speed == 1 and verdict.match_sum > 1.85
+    assert 0.99 < verdict.confidence <= 1
+
+
+def test_a_noisy_room():
+    assert is_a_at(ask(play_in_room(clip(), RATE, 0, 0), library(10)))
+
+
+def clicked():
+    samples = 0.01 * clip()
+    samples[800:830] = 1
+    return samples
+
+
+@pytest.mark.parametrize(
+    "samples", [clip() / 100, np.clip(clip() * 10, -1, 1), clip() / 10 + 0.5, clicked()], ids="qcok"
+)
+def test_quiet_clipped_offset_or_clicked(samples):
+    verdict = ask(samples, library(10))
+    assert is_a_at(verdict) and verdict.heard < 2
+
+
+def test_silence_even_with_a_padded_song_in_the_library():
+    index = index_of({0: analysed(np.pad(clip(), 20 * RATE)).atoms, 1: analysed(0 * clip()).atoms})
+    assert ask(np.zeros(10 * RATE), index).reason == "silence"
+    assert is_a_at(ask(clip(), index), 20)
+
+
+def test_a_muted_microphone_ends_after_ten_seconds():
+    verdict = ask(np.zeros(60 * RATE), library(1), live=True)
+    assert verdict.reason == "silence" and verdict.heard == pytest.approx(10, abs=0.1)
+
+
+def test_silence_does_not_count_toward_a_files_ten_seconds():
+    assert is_a_at(ask(np.pad(clip(), (15 * RATE, 0)), library(10)), 15)
+
+
+@pytest.mark.parametrize("samples", [clip(seconds=0.05), clip(seconds=0)])
+def test_too_short(samples):
+    assert ask(samples, library(1)).reason == "too_short"
+
+
+def test_an_empty_library():
+    assert ask(clip(), Index([], {})).reason == "empty_library"
+
+
+@pytest.mark.parametrize("speed", [0.96, 0.977, 0.99, 1.01, 1.022, 1.04])
+def test_a_changed_speed_is_reported(speed):
+    verdict = ask(clip(), library(10), speed)
+    assert is_a_at(verdict) and verdict.speed == pytest.approx(speed, abs=0.003)
+
+
+@pytest.mark.parametrize("speed", [0.8, 0.89, 0.944, 1.06, 1.12, 1.25])
+def test_further_off_it_is_never_another_song(speed):
+    verdict = ask(clip(), library(10), speed)
+    assert not isinstance(verdict, Named) or verdict.recording == 0
+
+
+@given(st.lists(st.integers(0, 80_000), max_size=20))
+def test_chunking_changes_no_answer(cuts):
+    samples, index = at_analysis_rate(play_in_room(clip(), RATE, -3, 0)), library(3)
+    query = Query(live=False)
+    verdicts = [v for part in np.split(samples, sorted(cuts)) for v in query.feed(part, index)]
+    assert verdicts + query.feed(samples[:0], index, last=True) == Query(live=False).feed(
+        samples, index, last=True
+    )
+
+
+@pytest.mark.parametrize("others", [0, 8])
+def test_versions_are_told_apart_or_both_given(others):
+    cut = analysed(np.delete(song(0), slice(35 * RATE, 38 * RATE))).atoms
+    index = index_of({99: cut} | {n: sound(n).atoms for n in range(1 + others)})
+    apart, shared = ask(clip(), index), ask(clip(start=10), index)
+    assert is_a_at(apart) and apart.heard > 5 and not apart.alternatives
+    assert {shared.recording, *shared.alternatives} == {0, 99} and not shared.early
+
+
+def test_many_versions_are_not_each_others_rivals():
+    edits = {90 + n: analysed(song(0)[n * 1111 : (45 + n) * RATE]).atoms for n in range(7)}
+    verdict = ask(clip(), index_of(edits | {n: sound(n).atoms for n in range(1, 10)}))
+    assert {verdict.recording, *verdict.alternatives} == set(edits)
+
+
+def test_the_offset_is_the_repeat_that_fits_best():
+    muffled = play_in_room(clip(), RATE, 0, 0)
+    index = index_of({0: analysed(np.concatenate([muffled, clip(1), clip(), muffled])).atoms})
+    assert is_a_at(ask(clip(), index), 20)
+
+
+@pytest.mark.parametrize("speed", [1, 1.03])
+def test_a_segment_with_a_shortlist_answers_alike(speed):
+    atoms = {n: sound(n).atoms for n in range(10)}
+    index = index_of(atoms, lambda timeline: Segment(timeline, shortlist.build(timeline)))
+    index.frames = 10**9  # as in a library too large to scan before the last look
+    verdict = ask(clip(), index, speed)
+    assert is_a_at(verdict) and verdict.early
+
+
+def followed(parts, index):
+    stream = np.concatenate([play_in_room(p, RATE, 15, 0) if p.any() else p for p in parts])
+    return Follower().feed(at_analysis_rate(stream), index, last=True)
+
+
+def test_following_gives_one_event_for_each_change():
+    parts = [clip(0, 10, 30), clip(STRANGER, 0, 20), clip(1, 5, 20), clip(2, 0, 20), 0 * clip()]
+    events = followed(parts, library(10))
+    assert [e.recording if isinstance(e, Named) else e.reason for e in events] == [
+        0,
+        "unknown",
+        1,
+        2,
+        "silence",
+    ]
+    assert [e.at for e in events] == pytest.approx([0, 30, 50, 70, 90], abs=2)
+    assert [e.offset - e.at for e in events if isinstance(e, Named)] == pytest.approx(
+        [10, -45, -70], abs=0.1
+    )
+    assert all(e.heard - e.at < 8 for e in events if isinstance(e, Named))
+
+
+def test_following_keeps_no_more_as_time_goes_on():
+    follower, index = Follower(), library(1)
+    for _ in range(3):
+        assert follower.feed(at_analysis_rate(song(STRANGER)), index) == []
+        assert len(follower._ear._points) < 3000
