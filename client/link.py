@@ -40,7 +40,8 @@ class Link:
         self._endpoint = endpoint = parse_endpoint(config.endpoint)
         keys = read_client_keys(config.key) if endpoint.is_tcp else None
         kind = zmq.SUB if events else zmq.DEALER
-        self._socket: zmq.Socket[bytes] = zmq.Context.instance().socket(kind)
+        context: zmq.SyncContext = zmq.Context.instance()
+        self._socket = context.socket(kind)
         self._socket.linger, self._socket.reconnect_ivl = 0, 50
         self._socket.handshake_ivl = _HANDSHAKE_SECONDS * 1000
         self._socket.ipv6 = "[" in endpoint.requests

@@ -77,7 +77,7 @@ def open_doors(config: Config) -> Iterator[list[Door]]:
 
 @contextmanager
 def _listening(path: Path) -> Iterator[int]:
-    """Make a private Unix socket. ZeroMQ's own bind would replace any file, or steal a live socket."""
+    """Make a private Unix socket. ZeroMQ's own bind would replace a file, or a live socket."""
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     folder = os.open(path.parent, os.O_RDONLY)
     try:

@@ -87,7 +87,7 @@ class Server:
             await asyncio.sleep(0)  # a flood of messages must not starve the requests
 
     async def pulse(self) -> None:
-        """Show each waiting client that the daemon lives. Sending is also how we learn one has gone."""
+        """Show each waiting client that the daemon lives, and so learn which have gone."""
         for key in list(self._open):
             try:
                 await _offer(*key, Alive())

@@ -101,10 +101,8 @@ class Service:
             self._publish(replies.Changed(change, views.shown(song)))
 
     def _status(self) -> replies.Status:
-        songs, failures = (
-            self._library.snapshot.songs.values(),
-            list(self._library.failures.values()),
-        )
+        songs = self._library.snapshot.songs.values()
+        failures = list(self._library.failures.values())
         scans, counts = self._scanner.running, self._queries.counts
         scan = replies.Scan(sum(t.done for t in scans), sum(t.total for t in scans))
         resident_pages = int(Path("/proc/self/statm").read_text().split()[1])

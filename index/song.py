@@ -30,5 +30,5 @@ class Song(Struct, frozen=True, gc=False):
 
 
 def best_file(song: Song) -> tuple[bool, float, int]:
-    """Order copies by this, and the greatest is online, has the most bytes a second, and came first."""
+    """Orders copies: the greatest is online, has the most bytes a second, and came first."""
     return not song.offline, song.size / max(song.duration, 1), -song.id

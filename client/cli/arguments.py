@@ -20,7 +20,7 @@ _STATUSES = "Exit status: 0 done or matched, 1 no match, 2 bad input, 3 no daemo
 def parse(arguments: Sequence[str]) -> Namespace:
     parser = ArgumentParser(
         prog="tunehound",
-        description="Names the song that is playing from your own library, and keeps the music going.",
+        description="Names a song from your own library by ear, and keeps the music going.",
         epilog=f"To try it, run `tunehound demo`. {_STATUSES}",
     )
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)

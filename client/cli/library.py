@@ -103,7 +103,7 @@ def status(_options: Namespace, config: Config, output: Output) -> None:
 
 def _status_lines(state: replies.Status) -> Iterator[str]:
     queries = ", ".join(f"{count} {outcome}" for outcome, count in state.queries.items())
-    yield f"Tunehound {state.version}, up {clock(state.uptime)}, {state.memory / 1e6:.0f} MB in memory"
+    yield f"Tunehound {state.version}, up {clock(state.uptime)}, using {state.memory / 1e6:.0f} MB"
     yield f"Songs    {state.songs} ({state.hours:.1f} hours), {state.offline} offline"
     yield f"Scan     {f'{state.scan.done} of {state.scan.total} files' if state.scan else 'idle'}"
     yield f"NCD      {'built' if state.ncd else 'not built'}"

@@ -112,4 +112,5 @@ def change_line(answer: Match | NoMatch) -> str:
     """One line for a change of song in an endless stream."""
     if isinstance(answer, NoMatch):
         return f"[{clock(answer.at)}] stopped: {_REASONS[answer.reason]}"
-    return f"[{clock(answer.at)}] {credit(answer.song)} (id {answer.song.id}, at {clock(answer.offset)})"
+    song = answer.song
+    return f"[{clock(answer.at)}] {credit(song)} (id {song.id}, at {clock(answer.offset)})"

@@ -35,7 +35,7 @@ class Reporter:
         return follow(self._client, audio, rate, self._request, self._note_outage)
 
     def report(self, replies: Iterable[Heard], source: str, now: Callable[[], float]) -> Status:
-        """Show one query's replies. `now` gives the time in the stream that the room has reached."""
+        """Show one query's replies. `now` gives the stream time that the room has reached."""
         options, output = self._options, self._output
         status, heard, answer = Status.NO_MATCH, -1.0, None
         for reply in replies:

@@ -36,7 +36,7 @@ def pack(request_id: int, message: Message) -> list[bytes]:
 
 
 def unpack(frames: Sequence[bytes], kinds: Any) -> tuple[int, Any]:
-    """Return the request id and the message, one of the union `kinds`. Unknown fields are let by."""
+    """Return the request id and the message, one of the union `kinds`. Unknown fields pass."""
     fields = _header(frames[0])
     request_id = fields.get("id")
     if type(request_id) is not int or request_id < 0:

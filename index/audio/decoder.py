@@ -92,11 +92,11 @@ def _with_ffmpeg(file: BinaryIO, block_seconds: float, stack: ExitStack) -> Audi
 
 
 def _from_pipe(pipe: BinaryIO, stack: ExitStack) -> BinaryIO:
-    """Decode what has come without waiting for more. MP4 has its index at the end, so save it first."""
+    """Decode what has come without waiting for more; but MP4, indexed at its end, is saved."""
     buffered = cast(BufferedReader, pipe)
     if buffered.peek(8)[4:8] != b"ftyp":
         return cast(BinaryIO, SimpleNamespace(read=buffered.read1, seekable=pipe.seekable))
-    spool = stack.enter_context(TemporaryFile())
+    spool = stack.enter_context(TemporaryFile())  # noqa: SIM115
     copyfileobj(pipe, spool)
     spool.seek(0)
     return spool

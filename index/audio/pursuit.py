@@ -65,7 +65,7 @@ def _pursue(
     reach: Ints,
     turns: Complexes,
 ) -> int:
-    """Rows of the residual: a margin of past frames, the stretch, and a margin of frames to come."""
+    """Rows of the residual: the stretch, between margins of past frames and frames to come."""
     margin = products.shape[2] // 2
     rows = residual.shape[1] - margin
     energy = np.zeros((len(lengths), rows, residual.shape[2]), np.float32)
@@ -96,11 +96,9 @@ def _pursue(
                     peaks[scale, flank] = _largest(energy[scale, flank])
                 continue
             atom = atoms[count]
-            atom.frame, atom.length, atom.bin = (
-                first_frame + start + row - margin,
-                lengths[scale],
-                k,
-            )
+            atom.frame = first_frame + start + row - margin
+            atom.length = lengths[scale]
+            atom.bin = k
             atom.pitch = (k + _lean(residual[scale, row], k)) / lengths[scale]
             atom.value, atom.salience = residual[scale, row, k], peaks[scale, row]
             atom.rank, rank, count = rank, rank + 1, count + 1
@@ -205,11 +203,9 @@ def _place(energy: Floats, peak: float) -> int:
 
 @kernel
 def _lean(residual: Complexes, k: int) -> float:
-    """How far from bin k its peak lies. A Gaussian's log spectrum is a parabola, so this is exact."""
-    below, at, above = (
-        np.log(abs(residual[k - 1]) + 1e-20),
-        np.log(abs(residual[k])),
-        np.log(abs(residual[k + 1]) + 1e-20),
-    )
+    """How far from bin k its peak lies: exact, as a Gaussian's log spectrum is a parabola."""
+    below = np.log(abs(residual[k - 1]) + 1e-20)
+    at = np.log(abs(residual[k]))
+    above = np.log(abs(residual[k + 1]) + 1e-20)
     bend = 2 * at - below - above
     return min(0.5, max(-0.5, 0.5 * (above - below) / bend)) if bend > 0 else 0.0

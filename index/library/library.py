@@ -110,7 +110,7 @@ class Library:
         return None
 
     def add(self, file: File, tags: Tags, sound: Sound) -> Changes:
-        """Store a decoded file. If it is a song that was both moved and retagged, it keeps its id."""
+        """Store a decoded file. A song that was both moved and retagged keeps its id."""
         change: Change = "updated" if file.path in self._ids else "added"
         lost = (
             s for s in self._songs.values() if s.sound == sound.id and not os.path.exists(s.path)
@@ -136,7 +136,7 @@ class Library:
     def rejections(
         self, paths: Iterable[str], insist: Collection[str]
     ) -> list[tuple[str, TunehoundError]]:
-        """Say why files among these failed. Covers and the like go unmentioned, unless insisted on."""
+        """Say why any of these failed. Covers and the like go unmentioned unless insisted on."""
         return [
             (path, TunehoundError(file.code, file.message))
             for path in paths

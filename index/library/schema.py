@@ -45,9 +45,11 @@ CREATE TABLE songs (
 );
 CREATE INDEX songs_by_sound ON songs (sound);
 CREATE TRIGGER sound_unused_after_delete AFTER DELETE ON songs BEGIN
-    DELETE FROM sounds WHERE id = OLD.sound AND NOT EXISTS (SELECT 1 FROM songs WHERE sound = OLD.sound);
+    DELETE FROM sounds
+    WHERE id = OLD.sound AND NOT EXISTS (SELECT 1 FROM songs WHERE sound = OLD.sound);
 END;
 CREATE TRIGGER sound_unused_after_update AFTER UPDATE OF sound ON songs BEGIN
-    DELETE FROM sounds WHERE id = OLD.sound AND NOT EXISTS (SELECT 1 FROM songs WHERE sound = OLD.sound);
+    DELETE FROM sounds
+    WHERE id = OLD.sound AND NOT EXISTS (SELECT 1 FROM songs WHERE sound = OLD.sound);
 END;
 """

@@ -52,7 +52,7 @@ class Shelves:
         return []
 
     def merge(self, segments: Sequence[Segment]) -> Segment | None:
-        """Build their replacement, which takes seconds. None leaves what little lives to the tail."""
+        """Build their replacement, which takes seconds. None leaves the few alive to the tail."""
         sounds = [sound for segment in segments for sound in self._alive(segment)]
         timeline = lay_out(dict(self._read(sounds)))
         if timeline.frames < TAIL_FRAMES:

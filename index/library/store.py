@@ -139,7 +139,7 @@ class Store:
             sql.executemany("INSERT OR IGNORE INTO folders VALUES (?)", _keys(folders))
 
     def remove(self, banned: Sequence[str], forgotten: Sequence[str]) -> None:
-        """Drop the songs at these paths. Scans skip banned files; forgotten paths leave no trace."""
+        """Drop the songs at these paths. Scans skip the banned; the forgotten leave no trace."""
         with self._transaction() as sql:
             sql.executemany("DELETE FROM songs WHERE path = ?", _keys([*banned, *forgotten]))
             sql.executemany("UPDATE files SET state = 'removed' WHERE path = ?", _keys(banned))

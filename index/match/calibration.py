@@ -11,10 +11,8 @@ from tunehound.index.settings import THRESHOLD
 
 RANKS = 13  # of the best recordings, which are all that count
 
-_USUAL, _USUAL_GROWTH = (
-    5.65,
-    0.36,
-)  # rivals' evidence after 128 frames, and its power of their number
+_USUAL = 5.65
+_USUAL_GROWTH = 0.36
 _RIVALS = 5
 _TIE = 0.75  # a recording with this share of the leader's evidence is tied with it,
 _STANDING_OUT = 2  # if it also has this many times that of the last ranks

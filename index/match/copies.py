@@ -38,7 +38,7 @@ def suspects(own: bytes, others: Mapping[int, bytes]) -> list[int]:
 
 
 def lead(packed: bytes, other_packed: bytes) -> float | None:
-    """Return the seconds by which one copy's audio starts later than the other's; None if no copy."""
+    """Return how many seconds later one copy's audio starts than the other's; None if no copy."""
     own, other = points.unpack(packed), points.unpack(other_packed)
     if not len(own) or not len(other):
         return None

@@ -69,11 +69,9 @@ class Follower:
             return []
         if best.match_sum <= THRESHOLD or (best.tied and len(ear.audible) < _TIED_FRAMES):
             return []
-        began, best, earlier = (
-            ear.first * ANALYSIS.frame_seconds,
-            search.refined(best),
-            self._unconfirmed,
-        )
+        began = ear.first * ANALYSIS.frame_seconds
+        best = search.refined(best)
+        earlier = self._unconfirmed
         ear.forget(ear.frames)
         if (
             not earlier

@@ -53,9 +53,7 @@ def pack(points: Records) -> bytes:
 def unpack(packed: bytes) -> Records:
     words = np.frombuffer(packed, "<u2")
     points = np.empty(len(words), SONG_POINT)
-    points["frame"], points["grade"], points["cell"] = (
-        (words >> 12).cumsum(),
-        words >> 10 & 3,
-        words & 1023,
-    )
+    points["frame"] = (words >> 12).cumsum()
+    points["grade"] = words >> 10 & 3
+    points["cell"] = words & 1023
     return points[points["cell"] > 0]

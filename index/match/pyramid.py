@@ -53,7 +53,7 @@ def kernel_surface(points: Records, frames: int) -> Floats:
 
 
 def evidence(pyramid: Pyramid, timeline: Timeline, starts: Ints, speeds: Floats) -> Floats:
-    """Score the query as starting at each of these frames, and as played at each of these speeds."""
+    """Score the query as starting at each of these frames, played at the speed beside it."""
     return _evidence(*pyramid, timeline.points, timeline.rows, starts, speeds, GRADE_WEIGHTS)
 
 
@@ -94,10 +94,8 @@ def _paint(frames: Ints, pitches: Floats, weights: Floats, length: int) -> Float
     surface, level = np.zeros((length, CELLS), np.float32), np.zeros((length, CELLS), np.float32)
     for share, half_frames, half_cells in LEVELS:
         for i in range(len(frames)):
-            low, high = (
-                int(pitches[i] - half_cells + 1),
-                min(CELLS, int(pitches[i] + half_cells + 1)),
-            )
+            low = int(pitches[i] - half_cells + 1)
+            high = min(CELLS, int(pitches[i] + half_cells + 1))
             for t in range(
                 max(0, frames[i] - half_frames + 1), min(length, frames[i] + half_frames + 1)
             ):
@@ -145,11 +143,9 @@ def _evidence(
     grade_weights: Floats,
 ) -> Floats:
     scores, placed = np.zeros(len(starts), np.float32), np.empty((3, _room(len(surface))), np.int32)
-    frames, cells, grades = (
-        placed[0].view(np.uint32),
-        placed[1].view(np.uint32),
-        placed[2].view(np.uint32),
-    )
+    frames = placed[0].view(np.uint32)
+    cells = placed[1].view(np.uint32)
+    grades = placed[2].view(np.uint32)
     shares = (np.arange(256).astype(np.float32) + f32(1e-9)) ** f32(-SHARING)
     together = np.zeros(len(surface) // TOGETHER_FRAMES + 1, np.uint8)
     bands = np.zeros(CELLS // BAND_CELLS, np.float32)

@@ -96,10 +96,8 @@ class Search:
         return _Scored(evidence, recordings, np.full(len(starts), number), starts, places.speeds)
 
     def _best_shift(self, part: Part, places: Places) -> tuple[Floats, Ints]:
-        starts, speeds = (
-            (places.starts[:, None] + _SHIFTS).ravel(),
-            places.speeds.repeat(len(_SHIFTS)),
-        )
+        starts = (places.starts[:, None] + _SHIFTS).ravel()
+        speeds = places.speeds.repeat(len(_SHIFTS))
         evidence = pyramid.evidence(self._pyramid, part.segment.timeline, starts, speeds)
         by_place = evidence.reshape(-1, len(_SHIFTS))
         return by_place.max(axis=1), places.starts + _SHIFTS[by_place.argmax(axis=1)]

@@ -1,4 +1,4 @@
-"""Songs laid end to end on one line of frames, with their points in order of time and of frequency."""
+"""Songs laid end to end on one line of frames, with their points by time and by frequency."""
 
 from collections.abc import Mapping
 from typing import NamedTuple

@@ -35,7 +35,7 @@ def scan(timeline: Timeline, query: Voters, count: int) -> Ints:
 
 
 def align(timeline: Timeline, query: Voters, earliest: Ints, count: int) -> Ints:
-    """Find the best start within each PIECE frames from `earliest`, and return the best of those."""
+    """Find the best start within PIECE frames of each `earliest`; return the best of those."""
     peaks = _align(timeline.points, timeline.rows, earliest, *query)
     best = peaks.argsort(kind="stable")[-count:]
     return earliest[best] + peaks[best] % PIECE
@@ -67,11 +67,9 @@ def _align(points: Ints, rows: Ints, earliest: Ints, frames: Ints, bands: Ints) 
     peaks = np.zeros(len(earliest), np.int32)
     if not len(frames):
         return peaks
-    bounds, soonest, latest = (
-        np.searchsorted(bands, np.arange(BANDS + 1)),
-        frames.min(),
-        frames.max(),
-    )
+    bounds = np.searchsorted(bands, np.arange(BANDS + 1))
+    soonest = frames.min()
+    latest = frames.max()
     margin = latest - soonest + ROW
     counts = np.zeros(PIECE + 2 * margin + 2, np.uint8)
     for i, first in enumerate(earliest):

@@ -35,7 +35,7 @@ def ask(daemon, queries):
 
 
 def split(outcomes, works):
-    """Into known songs, strangers and noise. A stranger that is a known song's version is neither."""
+    """Into known songs, strangers and noise. A known song's version is no stranger."""
     known = [o for o in outcomes if o.query.work in works and o.query.condition != "stranger"]
     strangers = [o for o in outcomes if o.query.work and o.query.work not in works]
     return known, strangers, [o for o in outcomes if not o.query.work]
@@ -59,10 +59,8 @@ def mistakes(known, strangers, noises):
 
 def beside_peers(bench):
     songs = bench.songs
-    works, first_seed = (
-        set(map(work_of, songs)),
-        [q for q in bench.queries if q.seed == bench.seeds[0]],
-    )
+    works = set(map(work_of, songs))
+    first_seed = [q for q in bench.queries if q.seed == bench.seeds[0]]
     with bench.daemon("library") as daemon:
         results = {"Tunehound": split(ask(daemon, bench.queries), works)}
     for peer in bench.peers:
@@ -91,7 +89,7 @@ def beside_peers(bench):
 
 
 def by_size(bench):
-    """The paper's table. Songs that a smaller library lacks count as strangers, for the first seed."""
+    """The paper's table. For the first seed, songs that a library lacks count as strangers."""
     rows, errors = [], []
 
     def measure(daemon):
@@ -104,10 +102,8 @@ def by_size(bench):
         ]
         known, strangers, noises = split(ask(daemon, wanted), works)
         right = sum(o.right for o in known)
-        precision, recall = (
-            right / sum(o.named is not None for o in known + strangers + noises),
-            right / len(known),
-        )
+        precision = right / sum(o.named is not None for o in known + strangers + noises)
+        recall = right / len(known)
         scores = (f"{score:.3f}" for score in (precision, recall, 2 / (1 / precision + 1 / recall)))
         rows.append([f"{len(songs):,}", *scores, *rights(known)])
         errors.append([f"{len(songs):,}", *mistakes(known, strangers, noises)])

@@ -1,4 +1,4 @@
-"""Real, freely licensed music from Debian's packages, whose copyright files credit the composers."""
+"""Real, freely licensed music from Debian's packages, whose copyright files give the credit."""
 
 import subprocess
 import tempfile
@@ -61,8 +61,6 @@ def work_of(path):
 
 def decode(path, rate=RATE):
     with open_audio(path, block_seconds=8) as audio:
-        mixer, end = (
-            Mixer(audio.rate, audio.channels, rate),
-            np.zeros((0, audio.channels), np.float32),
-        )
+        mixer = Mixer(audio.rate, audio.channels, rate)
+        end = np.zeros((0, audio.channels), np.float32)
         return np.concatenate([*map(mixer.feed, audio.blocks), mixer.feed(end, last=True)])

@@ -18,7 +18,7 @@ def events(daemon, path, stretches, random):
 
 
 def mix(songs, strangers, random):
-    """Return crossfaded stretches of 35 s, a stranger after every other song, and the songs' starts."""
+    """Crossfade stretches of 35 s, a stranger after every other song; give the songs' starts."""
     whole, starts, ramp = np.zeros(FADE), [], np.linspace(0, 1, FADE) ** 0.5
     for number, song in enumerate(songs):
         starts.append((len(whole) - FADE) / RATE)

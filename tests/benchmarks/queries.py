@@ -1,4 +1,4 @@
-"""Ten-second queries: each song through each channel, strangers through them all, and noise alone."""
+"""Ten-second queries: songs and strangers through each channel, and noise alone."""
 
 import json
 from concurrent.futures import ProcessPoolExecutor

@@ -1,4 +1,4 @@
-"""Measure Tunehound on real music, through the real daemon. Prints the tables of docs/benchmarks.md.
+"""Measure the real daemon on real music, and print the tables of docs/benchmarks.md.
 
 Needs Debian's apt-get (after `apt-get update`), ffmpeg and espeak-ng, and 20 GB in the work folder.
 """

@@ -31,7 +31,7 @@ def costs(daemon, clips):
 
 
 def live_delays(bench, daemon, stream):
-    """Play random queries in real time; return how long after its deciding audio each answer came."""
+    """Play random queries in real time; return each answer's lag behind its audio."""
     chance, delays, end = random.Random(stream), [], time.monotonic() + LIVE_SECONDS
 
     def paced(samples, start):
@@ -42,10 +42,8 @@ def live_delays(bench, daemon, stream):
 
     while time.monotonic() < end:
         time.sleep(chance.uniform(0, 0.5 if delays else 5))
-        samples, start = (
-            soundfile.read(chance.choice(bench.queries).path, dtype="float32")[0],
-            time.monotonic(),
-        )
+        samples = soundfile.read(chance.choice(bench.queries).path, dtype="float32")[0]
+        start = time.monotonic()
         for reply in daemon.client.identify(paced(samples, start), RATE, live=True):
             if isinstance(reply, Match | NoMatch):
                 delays.append(1000 * (time.monotonic() - start - reply.heard))

@@ -92,7 +92,7 @@ def test_with_no_daemon_a_command_says_how_to_start_one(command, q):
 
 
 def test_client_commands_load_no_heavy_library(shared, q):
-    program = "import sys; from tunehound.client.cli.main import run; run(sys.argv[1:]); print(*sys.modules)"
+    program = "import sys, tunehound.client.cli.main as m; m.run(sys.argv[1:]); print(*sys.modules)"
     for command, heavy in [
         (["status"], {"numpy", "av", "asyncio"}),
         (["identify", q], {"numba", "scipy", "faiss"}),

@@ -83,7 +83,8 @@ def test_the_python_client_closes_the_microphone_at_the_match(shared, room):
     program = (
         "import sys; from tunehound.client import Client, Match\n"
         "for reply in Client(sys.argv[1]).listen():\n"
-        "    if isinstance(reply, Match): print(reply.song.title, flush=True); import time; time.sleep(60)"
+        "    if isinstance(reply, Match):\n"
+        "        print(reply.song.title, flush=True); import time; time.sleep(60)"
     )
     with room.playing(1):
         listening = room.spawn(sys.executable, "-c", program, shared.endpoint)

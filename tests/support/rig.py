@@ -100,7 +100,7 @@ class Watched:
         return line
 
     def next_after(self, cause):
-        """Repeat a cause until it gives a line: a subscriber misses what comes before it has joined."""
+        """Repeat a cause until it gives a line: a subscriber misses what precedes its joining."""
         until(lambda: cause() and not self._lines.empty())
         return json.loads(self._lines.get())
 

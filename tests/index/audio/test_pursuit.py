@@ -74,10 +74,8 @@ def test_recovers_planted_atoms(lengths, random):
     analysis, planted = Analysis(lengths=lengths), []
     for place in range(4):
         length = random.choice(lengths)
-        frame, k = (
-            (2048 + 3072 * place) // 512 * 512 // analysis.hop,
-            random.randrange(20, length // 2 - 20),
-        )
+        frame = (2048 + 3072 * place) // 512 * 512 // analysis.hop
+        k = random.randrange(20, length // 2 - 20)
         planted.append((frame, length, k, (1 + place) * np.exp(1j * random.uniform(0, 6))))
     signal = 2 * sum(value * waveform(analysis, *atom, 16_000) for *atom, value in planted).real
     found = pursued(analysis, signal, 4)[::-1]

@@ -14,19 +14,15 @@ seeds = st.integers(0, 10_000)
 def song_points(random, frames, count=None, cells=(30, 900)):
     song = np.zeros(count or frames, points.SONG_POINT)
     song["frame"] = np.sort(random.integers(0, frames, len(song)))
-    song["cell"], song["grade"] = (
-        random.integers(*cells, len(song)),
-        random.integers(0, 4, len(song)),
-    )
+    song["cell"] = random.integers(*cells, len(song))
+    song["grade"] = random.integers(0, 4, len(song))
     return song
 
 
 def query_points(random, frames, count, cells=(30, 900)):
     query = np.zeros(count, points.QUERY_POINT)
-    query["frame"], query["pitch"] = (
-        random.integers(0, frames, count),
-        random.uniform(*cells, count),
-    )
+    query["frame"] = random.integers(0, frames, count)
+    query["pitch"] = random.uniform(*cells, count)
     query["weight"] = random.uniform(0.2, 1, count)
     return query
 
@@ -67,10 +63,8 @@ def test_the_surface_sums_to_the_papers_kernel(seed):
 @given(seeds, st.sampled_from([1.0, 0.97, 1.03]))
 def test_evidence_agrees_with_a_plain_twin(seed, speed):
     random, frames, start = np.random.default_rng(seed), 60, 100
-    query, song = (
-        query_points(random, frames, 300, (100, 200)),
-        song_points(random, 400, None, (100, 200)),
-    )
+    query = query_points(random, frames, 300, (100, 200))
+    song = song_points(random, 400, None, (100, 200))
     audible = random.random(frames) < 0.9
     raw = pyramid.kernel_surface(query, frames).astype(float)
     near = [
@@ -144,10 +138,8 @@ def test_the_blocked_scan_counts_as_one_long_array_would(seed):
 def test_scan_and_align_find_a_planted_excerpt(seed, speed):
     random = np.random.default_rng(seed)
     songs = {n: song_points(random, 12_000) for n in range(4)}
-    line, start = (
-        lay_out({n: points.pack(song) for n, song in songs.items()}),
-        random.integers(11_000),
-    )
+    line = lay_out({n: points.pack(song) for n, song in songs.items()})
+    start = random.integers(11_000)
     query, true = votes.voters(heard(songs[2], start, 100, speed), speed), line.starts[2] + start
     assert abs(votes.scan(line, query, 1)[0] + 1 - true) <= 1
     earliest = np.array([-50, true - random.integers(5, 120), line.frames - 10])
