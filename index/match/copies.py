@@ -14,7 +14,8 @@ _SIGNATURE_BINS = 128  # of two cells each, from 125 Hz
 _ALIKE = 0.8  # the correlation of two signatures that makes a pair worth comparing
 _SUSPECTS = 8
 _PIECE_FRAMES = 48
-_SHARED = 0.3  # of a piece's points, which lossy copies have in common even at low bit rates
+_SHARED = 0.6  # of all their points, which lossy copies have in common even at low bit rates,
+_SHARED_IN_PIECE = 0.2  # and of those in one piece
 _STRAY_PIECES = 0.02  # the share that may differ: fades, where an encoder keeps little
 
 
@@ -60,10 +61,11 @@ def _covers(own: Records, other: Records, shift: int) -> bool:
     """Return whether nearly every piece of one song is in the other, within a frame and a cell."""
     near = np.add.outer(np.arange(-1, 2) << 32, np.arange(-1, 2)).ravel()
     shared = _holds(np.sort(_keys(other)), (_keys(own) - shift)[:, None] + near).any(axis=1)
-    pieces = own["frame"] // _PIECE_FRAMES
+    pieces = (own["frame"] - own["frame"][0]) // _PIECE_FRAMES
     counts = np.bincount(pieces)
-    stray = (np.bincount(pieces, shared) < _SHARED * counts) & (counts > _PIECE_FRAMES // 2)
-    return bool(stray.sum() <= _STRAY_PIECES * len(counts) and shared.mean() > 2 * _SHARED)
+    stray = (np.bincount(pieces, shared) < _SHARED_IN_PIECE * counts) & (counts > _PIECE_FRAMES / 2)
+    # The first and last pieces hold the edge of any silence, and so differ with its length.
+    return bool(stray[1:-1].sum() <= _STRAY_PIECES * len(counts) and shared.mean() > _SHARED)
 
 
 def _keys(song: Records) -> np.ndarray:

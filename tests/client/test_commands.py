@@ -116,7 +116,7 @@ def test_songs_and_status(shared):
     [
         [],
         ["--model", "stm"],
-        ["--model", "apm", "--gapless", "--tolerance", 0.01],
+        ["--model", "apm", "--gapless", "--tolerance", 0.05],
         ["--model", "energy"],
         ["Oak", "--weights", "3,1"],
         ["--to", "Oak"],

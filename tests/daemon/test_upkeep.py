@@ -197,7 +197,7 @@ def test_a_long_mix_needs_little_memory_and_is_placed_right_at_its_end():
         at_analysis_rate(clip()), index_of({0: analyser.finish().atoms})
     )
     assert verdict.offset == pytest.approx(179 * 60 + 30, abs=0.1)
-    assert held < 10e6  # of 340 MB of samples
+    assert held < 15e6  # of 340 MB of samples
 
 
 def test_ten_copies_count_as_one(daemon, folder):

@@ -46,7 +46,7 @@ def heard(snapshot):
 
 def test_segments_are_sealed_merged_and_mapped_again_after_a_restart(store, monkeypatch):
     library = grow(Library(store), range(10))
-    assert sizes(library) == [1, 3, 6] and heard(library.snapshot) == list(range(10))
+    assert sizes(library) == [1, 9] and heard(library.snapshot) == list(range(10))
     monkeypatch.setattr("tunehound.index.match.shortlist.build", None)
     again = Library(store)
     assert again.shelves.due() == [] and heard(again.snapshot) == list(range(10))

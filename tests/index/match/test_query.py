@@ -156,7 +156,7 @@ def test_many_versions_are_not_each_others_rivals():
 
 def test_the_offset_is_the_repeat_that_fits_best():
     muffled = play_in_room(clip(), RATE, 0, 0)
-    index = index_of({0: analysed(np.concatenate([muffled, clip(1), clip(), muffled])).atoms})
+    index = index_of({0: analysed(np.concatenate([clip(1), muffled, clip(), muffled])).atoms})
     assert is_a_at(ask(clip(), index), 20)
 
 
