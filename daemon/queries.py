@@ -74,7 +74,7 @@ class Stream:
             at=at,
             heard=heard,
             match_sum=round(verdict.match_sum, 3),
-            confidence=round(verdict.confidence, 3),
+            confidence=round(verdict.confidence, 6),
             speed=round(verdict.speed, 4),
             early=verdict.early,
             alternatives=tuple(views.shown(self.snapshot.name(r)) for r in verdict.alternatives),

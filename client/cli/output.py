@@ -102,7 +102,7 @@ def answer_lines(answer: Match | NoMatch) -> Sequence[str]:
     return [
         credit(song) + (song.album and f" ({song.album})"),
         f"  at {clock(answer.offset)}{speed}; heard {answer.heard - answer.at:.1f} s, "
-        f"match sum {answer.match_sum:.2f}, confidence {answer.confidence:.1%}",
+        f"match sum {answer.match_sum:.2f}, confidence {answer.confidence:.2%}",
         f"  id {song.id}: {song.path}" + " [offline]" * song.offline,
         *(f"  also in id {other.id}: {credit(other)}" for other in answer.alternatives),
     ]

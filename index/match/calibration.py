@@ -7,34 +7,45 @@ they were fitted.
 from collections.abc import Sequence
 from statistics import fmean
 
+import numpy as np
+
 from tunehound.index.settings import THRESHOLD
 
-RANKS = 13  # of the best recordings, which are all that count
-
-_USUAL = 5.65
-_USUAL_GROWTH = 0.36
 _RIVALS = 5
-_TIE = 0.75  # a recording with this share of the leader's evidence is tied with it,
-_STANDING_OUT = 2  # if it also has this many times that of the last ranks
+_USUAL, _USUAL_POWER = 0.985, 0.36  # rivals usually reach this, times a power of the frames heard
+_ABSENT = 0.88  # of that, for each rival that a small library lacks
+_FLOOR = 0.66  # of that, however weak the rivals are
+
+_TIE = 0.75  # a runner-up with this share of the leader's evidence is tied with it, and no rival,
+_STANDING_OUT = 2  # if it also has this many times the evidence of
+_BACKGROUND = slice(8, 13)  # these ranks
+
+_CAUTION = (64, 312), (1.22, 0.99)  # by frames heard: an early look can afford to wait for more
+_CAUTION_ALTERED = 1.07  # many speeds are many chances
+_PATCHY_TIME, _PATCHY_FREQUENCY = 1.5, 0.7  # the powers of its evenness that the leader keeps,
+_PATCHIEST = 0.45  # down to this
+
+_FALSE_SHARE, _FALSE_POWER = 0.003, 6.5  # of unknown songs that pass 1.85, and how fast that falls
 
 
 def match_sum(
     evidence: Sequence[float], evenness: tuple[float, float], frames: int, *, altered: bool
 ) -> tuple[float, int]:
-    """Take the best evidence of each recording, descending, and the frames of sound behind it."""
-    length = frames / 128
-    usual = _USUAL * length**_USUAL_GROWTH
-    ranks = [*evidence, *[usual] * (RANKS + _RIVALS)]  # a small library lacks rivals
-    background = max(fmean(ranks[RANKS - _RIVALS : RANKS]), usual)
-    bar = max(_TIE * evidence[0], _STANDING_OUT * background)
-    tied = sum(other > bar for other in evidence[1:])
-    rivals = max(fmean(ranks[1 + tied : 1 + tied + _RIVALS]), 0.6 * usual)
-    unit = max(1.1 * length**-0.05 * rivals**0.6 * usual**0.4, 0.85 * rivals)
+    """Return the leader's match sum, and how many runners-up are tied with it.
+
+    Takes the best evidence of each recording, descending, and the frames of sound behind it.
+    """
+    usual = _USUAL * frames**_USUAL_POWER
+    leader, *others = ranks = [*evidence, *[_ABSENT * usual] * _BACKGROUND.stop]
+    bar = max(_TIE * leader, _STANDING_OUT * max(fmean(ranks[_BACKGROUND]), usual))
+    tied = sum(other > bar for other in others)
+    unit = max(fmean(others[tied : tied + _RIVALS]), _FLOOR * usual)
+    unit *= float(np.interp(frames, *_CAUTION)) * (_CAUTION_ALTERED if altered else 1)
     in_time, in_frequency = evenness
-    kept = max(in_time**1.2 * in_frequency**0.8, 0.55)
-    return kept * evidence[0] / unit / (1.03 if altered else 1), tied
+    kept = max(in_time**_PATCHY_TIME * in_frequency**_PATCHY_FREQUENCY, _PATCHIEST)
+    return kept * leader / unit, tied
 
 
-def confidence(match_sum: float) -> float:
-    """Estimate the share of unknown songs that never reach this sum."""
-    return max(0.0, 1 - 0.004 * (THRESHOLD / match_sum) ** 8)
+def confidence(total: float) -> float:
+    """Estimate the share of unknown songs whose match sum never comes this high."""
+    return 1 - _FALSE_SHARE * (THRESHOLD / total) ** _FALSE_POWER
