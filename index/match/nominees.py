@@ -7,7 +7,9 @@ import numpy as np
 from tunehound.index.arrays import Floats, Ints, Records
 from tunehound.index.match import shortlist, votes
 from tunehound.index.match.ear import Excerpt
+from tunehound.index.match.pyramid import Place
 from tunehound.index.match.segment import Segment
+from tunehound.index.match.timeline import GAP
 
 
 class _Net(NamedTuple):
@@ -29,6 +31,7 @@ _ALTERED = _Net(
 _USUAL_FRAMES = 1 << 21
 _GROWTH = 0.35  # the counts grow by this power of a segment's size
 _VOTING_WEIGHT = 0.7  # a weaker point never votes
+_REPEATS = 12
 
 
 class Places(NamedTuple):
@@ -58,6 +61,17 @@ def altered(segment: Segment, excerpt: Excerpt) -> Places:
     if segment.shortlist:
         return _by_shortlist(segment, excerpt, _ALTERED)
     return _by_scan(segment, _latest(excerpt), _ALTERED)
+
+
+def repeats(place: Place, excerpt: Excerpt) -> Places:
+    """Return a place, and the others in its song that the query might have come from."""
+    timeline, start, speed = place
+    slot = timeline.slots(np.array([start]))[0]
+    first, end = timeline.starts[slot : slot + 2] - GAP
+    earliest = np.arange(first + 1, end - votes.PIECE - 1, votes.PIECE // 2)
+    voters = votes.voters(_strongest(excerpt.points, _PLAIN.voters), speed)
+    starts = np.append(start - 1, votes.align(timeline, voters, earliest, _REPEATS))
+    return _places([starts], np.array([speed], np.float32))
 
 
 def _by_scan(segment: Segment, points: Records, net: _Net) -> Places:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from tunehound.index.match.index import Index
 
 _SECOND = 32  # frames, near enough
-_COSTLY_FRAMES = 5e7  # in a library this large, a query must double in length between full scans
+_COSTLY_FRAMES = 3.5e7  # in a library this large, a query must double in length between full scans
 
 
 class Effort(NamedTuple):

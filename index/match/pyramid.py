@@ -41,15 +41,16 @@ class Pyramid(NamedTuple):
     audible: Flags  # by frame; a song's points count for nothing where the query is silent
 
 
-def paint(points: Records, audible: Flags) -> Pyramid:
-    """Build the pyramid of a query whose frames count from 0."""
-    surface = kernel_surface(points, len(audible))
+def paint(points: Records, audible: Flags, sharpness: float = 1) -> Pyramid:
+    """Build the pyramid of a query whose frames count from 0, with its weights to some power."""
+    surface = kernel_surface(points, len(audible), sharpness)
     return Pyramid(_less_chance(surface, audible), audible)
 
 
-def kernel_surface(points: Records, frames: int) -> Floats:
+def kernel_surface(points: Records, frames: int, sharpness: float = 1) -> Floats:
     """Return what a song's point adds to equation 7, for each frame and cell that it may lie in."""
-    return _paint(points["frame"].copy(), points["pitch"].copy(), points["weight"].copy(), frames)
+    weights = points["weight"] ** f32(sharpness)
+    return _paint(points["frame"].copy(), points["pitch"].copy(), weights, frames)
 
 
 def evidence(pyramid: Pyramid, timeline: Timeline, starts: Ints, speeds: Floats) -> Floats:
@@ -72,6 +73,11 @@ def evenness(pyramid: Pyramid, place: Place) -> tuple[float, float]:
         return float(max(got.sum(), 0) ** 2 / (got @ (got / (due + 1e-9)) * due.sum() + 1e-9))
 
     return over(frames // _PATCH_FRAMES), over(_HALF_OCTAVES[cells])
+
+
+def count(pyramid: Pyramid, place: Place) -> int:
+    """Return how many of the song's points the query could have heard."""
+    return len(_placed(place, pyramid.audible)[0])
 
 
 def shared(points: Records, audible: Flags, place: Place) -> Flags:

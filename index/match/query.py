@@ -19,6 +19,8 @@ SOUND_FRAMES = 39 * STRETCH  # 10 s of sound, after which a query ends
 _FIRST_LOOK = 4 * STRETCH
 _SHORTEST = 2 * STRETCH  # frames of sound in the shortest query that is looked up
 _EAGER_FRAMES = 16 * STRETCH  # until then there is a look after every stretch, then every other
+_TIED_STRETCHES = 8  # between looks, while versions are tied: they mostly stay so
+_NEARLY = 1.5  # while the true speed gives this match sum, no other is tried
 _SPAN_FRAMES = 3 * SOUND_FRAMES  # of sound and the silences within it
 _LONGEST_SILENCE_SECONDS = 900
 
@@ -106,7 +108,8 @@ class Query:
         sound = int(self._ear.audible.sum())
         if not self._ear.frames:
             return _FIRST_LOOK // STRETCH
-        return 2 if _EAGER_FRAMES <= sound < SOUND_FRAMES - STRETCH else 1
+        step = _TIED_STRETCHES if self.match_sum > THRESHOLD else 1 + (sound >= _EAGER_FRAMES)
+        return max(1, min(step, (SOUND_FRAMES - sound) // STRETCH))
 
     def _skip_silence(self) -> None:
         ear = self._ear
@@ -124,6 +127,9 @@ class Query:
     def _look(self, index: Index, *, final: bool) -> Standing | None:
         sound = int(self._ear.audible.sum())
         effort = UTMOST if final else self._pace.effort(index, sound, sound)
+        best = self._standing
+        if best and best.speed == 1 and best.match_sum > (THRESHOLD if final else _NEARLY):
+            effort = effort._replace(altered=False)
         self._search = self._search or Search(index)
         self._standing = self._search.look(self._ear.excerpt(), effort)
         self.looks.append((self.heard, self.match_sum))

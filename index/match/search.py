@@ -10,13 +10,17 @@ from tunehound.index.match.ear import Excerpt
 from tunehound.index.match.index import REMOVED, Index, Part
 from tunehound.index.match.nominees import NOWHERE, Places
 from tunehound.index.match.pace import Effort
-from tunehound.index.match.pyramid import Place
+from tunehound.index.match.pyramid import Place, Pyramid
 from tunehound.index.settings import ANALYSIS
 
 _KEPT = 24  # places of each segment that the next look scores again
 _SHIFTS = np.array([-1, 0, 1])  # votes place a start only to within a frame
 _FINE_SPEEDS = np.array([1 + step / 400 for step in range(-18, 19)], np.float32)
 _SPEED_GAIN = 1.15  # an altered speed is reported only if it fits this much better
+
+# Only clear sound can be named early, and there the query's strongest points are the song's. So
+# early looks raise the weights to a power, which falls to 1 over these frames.
+_SHARPEST, _SHARP_FRAMES = 3, (32, 104)
 
 
 class Standing(NamedTuple):
@@ -59,7 +63,8 @@ class Search:
 
     def look(self, excerpt: Excerpt, effort: Effort) -> Standing | None:
         """Return None if nothing fits at all."""
-        self._pyramid = pyramid.paint(*excerpt)
+        sharpness = float(np.interp(excerpt.audible.sum(), _SHARP_FRAMES, (_SHARPEST, 1)))
+        self._excerpt, self._pyramid = excerpt, pyramid.paint(*excerpt, sharpness)
         groups = []
         for number, part in enumerate(self._index.parts):
             segment, places = part.segment, [self._kept[number]]
@@ -78,29 +83,28 @@ class Search:
         return max(filter(None, standings), key=lambda s: s.match_sum, default=None)
 
     def refined(self, standing: Standing) -> Standing:
-        """Find the speed and start that fit the last excerpt best."""
-        middle = len(self._pyramid.audible) / 2
+        """Find the speed that fits the last excerpt best, and then the repeat in the song."""
+        part, middle = standing.part, len(self._excerpt.audible) / 2
+        sharp = pyramid.paint(*self._excerpt, _SHARPEST)
         starts = np.rint(standing.start + middle * (standing.speed - _FINE_SPEEDS)).astype(np.int64)
-        evidence, starts = self._best_shift(standing.part, Places(starts, _FINE_SPEEDS))
+        evidence, starts = _best_shift(sharp, part, Places(starts, _FINE_SPEEDS))
         best = (evidence * np.where(_FINE_SPEEDS == 1, _SPEED_GAIN, 1)).argmax()
-        return standing._replace(start=int(starts[best]), speed=float(_FINE_SPEEDS[best]))
+        standing = standing._replace(start=int(starts[best]), speed=float(_FINE_SPEEDS[best]))
+        evidence, starts = _best_shift(sharp, part, nominees.repeats(standing.place, self._excerpt))
+        repeats = [standing._replace(start=start) for start in starts.tolist()]
+        # Evidence grows with the song's points there; a busier repeat does not fit better for that.
+        counts = np.array([1 + pyramid.count(sharp, repeat.place) for repeat in repeats])
+        return repeats[(evidence / counts**0.25).argmax()]
 
     def _score(self, number: int, places: Places) -> _Scored:
         part = self._index.parts[number]
-        evidence, starts = self._best_shift(part, places)
+        evidence, starts = _best_shift(self._pyramid, part, places)
         recordings = part.recordings[part.segment.timeline.slots(starts)]
         evidence[recordings == REMOVED] = 0
         _, distinct = np.unique(starts, return_index=True)
         best = distinct[evidence[distinct].argsort()[-_KEPT:]]
         self._kept[number] = Places(starts[best], places.speeds[best])
         return _Scored(evidence, recordings, np.full(len(starts), number), starts, places.speeds)
-
-    def _best_shift(self, part: Part, places: Places) -> tuple[Floats, Ints]:
-        starts = (places.starts[:, None] + _SHIFTS).ravel()
-        speeds = places.speeds.repeat(len(_SHIFTS))
-        evidence = pyramid.evidence(self._pyramid, part.segment.timeline, starts, speeds)
-        by_place = evidence.reshape(-1, len(_SHIFTS))
-        return by_place.max(axis=1), places.starts + _SHIFTS[by_place.argmax(axis=1)]
 
     def _rank(self, scored: _Scored, among: Flags, *, altered: bool) -> Standing | None:
         order = np.flatnonzero(among & (scored.evidence > 0))
@@ -115,3 +119,11 @@ class Search:
         frames = int(self._pyramid.audible.sum())
         total, tied = calibration.match_sum(evidence, evenness, frames, altered=altered)
         return Standing(recordings[0], total, tuple(recordings[1 : 1 + tied]), part, start, speed)
+
+
+def _best_shift(query: Pyramid, part: Part, places: Places) -> tuple[Floats, Ints]:
+    starts = (places.starts[:, None] + _SHIFTS).ravel()
+    speeds = places.speeds.repeat(len(_SHIFTS))
+    evidence = pyramid.evidence(query, part.segment.timeline, starts, speeds)
+    by_place = evidence.reshape(-1, len(_SHIFTS))
+    return by_place.max(axis=1), places.starts + _SHIFTS[by_place.argmax(axis=1)]

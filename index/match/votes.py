@@ -104,11 +104,15 @@ def _best(peaks: Ints, starts: Ints, count: int) -> Ints:
     pieces = np.full((len(starts) - 1, _PER_SONG), -1, np.int64)
     heights = np.zeros(pieces.shape, np.int32)
     for slot in range(len(pieces)):
-        weakest = 0
-        for piece in range((starts[slot] - GAP) // PIECE, (starts[slot + 1] - GAP) // PIECE):
-            if peaks[piece] // PIECE > heights[slot, weakest]:
-                pieces[slot, weakest], heights[slot, weakest] = piece, peaks[piece] // PIECE
-                weakest = heights[slot].argmin()
+        first, end = (starts[slot] - GAP) // PIECE, (starts[slot + 1] - GAP) // PIECE
+        own, weakest, least = heights[slot], 0, PIECE
+        for i, peak in enumerate(peaks[first:end]):
+            if peak >= least:
+                pieces[slot, weakest], own[weakest] = first + i, peak // PIECE
+                lowest = 1 << 30
+                for other in range(_PER_SONG):
+                    lowest = min(lowest, own[other] * _PER_SONG + other)
+                weakest, least = lowest % _PER_SONG, (lowest // _PER_SONG + 1) * PIECE
     flat, levels = heights.ravel(), np.bincount(heights.ravel(), minlength=2)
     bar, above = len(levels) - 1, 0
     while bar > 1 and above + levels[bar] < count:
