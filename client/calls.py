@@ -5,11 +5,12 @@ caller's audio, and the client that drives it does the waiting in its own way.
 """
 
 import os
+import re
 from collections.abc import Callable, Generator, Iterable
 from contextlib import closing
 from itertools import islice
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, SupportsIndex, TypeVar
 
 from tunehound.client.link import Link, Wait
 from tunehound.daemon.protocol import limits, replies, requests
@@ -20,7 +21,7 @@ from tunehound.index.playlists.recipe import Recipe
 
 Result = TypeVar("Result")
 
-SongName = int | str | os.PathLike[str] | Song
+SongName = SupportsIndex | str | os.PathLike[str] | Song
 """A song, its id, its path, or words that pick it by its tags."""
 
 _PATHS_AT_ONCE = 2000
@@ -140,8 +141,10 @@ def pick(name: SongName) -> Pick:
     """Digits are an id. Other text is tried as a path, and then as words."""
     if isinstance(name, Song):
         return Pick(name.id)
-    if isinstance(name, int) or (isinstance(name, str) and name.isascii() and name.isdigit()):
-        return Pick(int(str(name)[:18]))
+    if isinstance(name, SupportsIndex):
+        return Pick(int(name))
+    if isinstance(name, str) and re.fullmatch("[0-9]{1,15}", name):
+        return Pick(int(name))
     if not os.fspath(name).strip():
         raise TunehoundError(Code.BAD_USAGE, "name a song by its id, its path, or words")
     return Pick(None, Path(os.path.abspath(name)), name if isinstance(name, str) else None)

@@ -1,12 +1,14 @@
 """The calls that stream audio to the daemon: from a program, a file or the microphone."""
 
 import os
-from collections.abc import AsyncIterable, Iterable
+from collections.abc import AsyncIterable, Generator, Iterable
+from contextlib import suppress
 from typing import Any, BinaryIO, NamedTuple, TypedDict, Unpack
 
 from tunehound.client.calls import Call, Pull, answers
 from tunehound.client.link import Link
 from tunehound.daemon.protocol import limits, replies, requests
+from tunehound.index.errors import Code, TunehoundError
 from tunehound.index.playlists.recipe import Recipe
 
 Heard = replies.Progress | replies.Match | replies.NoMatch | replies.Evidence | replies.Playlist
@@ -37,14 +39,15 @@ def identify(
 ) -> Call[Heard]:
     """Stream chunks of audio; yield progress, then the match or its lack, then the playlists.
 
-    A chunk is an array of samples, or of samples by channels, in float or int16. No more is read
-    than the daemon needs. If `live`, silence counts toward the time limit.
+    A chunk is an array of samples, or of samples by channels; a lone array is one chunk. No more
+    is read than the daemon needs. If `live`, silence counts toward the time limit.
     """
-    source = Pull(audio)
+    source = Pull([audio] if hasattr(audio, "shape") else audio)
     yield from link.connect()
     yield source
-    channels = (*getattr(source.item, "shape", ()), 1, 1)[1]
-    yield from link.open(requests.Identify(rate, channels, "f32", live, **options))
+    sounding = source.item is not None and not isinstance(source.item, Gap)
+    channels = _samples(source.item).shape[1] if sounding else 1
+    yield from link.open(requests.Identify(int(rate), channels, "f32", live, **options))
     yield from _stream(link, source, channels)
 
 
@@ -54,8 +57,21 @@ def identify_file(
     """Identify a file in any ordinary format. It is decoded here, not by the daemon."""
     from tunehound.index.audio.decoder import open_audio
 
-    with open_audio(file, FILE_BLOCK_SECONDS) as audio:
-        yield from identify(link, audio.blocks, audio.rate, **options)
+    def decode() -> Generator[Any, None, None]:
+        """Yield the rate, and then the blocks."""
+        with open_audio(file, FILE_BLOCK_SECONDS) as audio:
+            yield audio.rate
+            yield from audio.blocks
+
+    decoder = decode()
+    try:
+        yield (rate := Pull(decoder))
+        yield from identify(link, decoder, rate.item, **options)
+    finally:
+        # A cancelled task's thread may still be decoding, and closing the file under FFmpeg would
+        # crash. A running generator refuses to close; it does so when that thread lets it go.
+        with suppress(ValueError):
+            decoder.close()
 
 
 def listen(link: Link, **options: Unpack[Options]) -> Call[Heard]:
@@ -77,9 +93,9 @@ def _stream(link: Link, source: Pull, channels: int) -> Call[Heard]:
     while True:
         last = source.item is None
         if isinstance(source.item, Gap):
-            position += source.item.samples
+            position += int(source.item.samples)
         elif not rest and not last:
-            rest = _as_bytes(source.item)
+            rest = _as_bytes(source.item, channels)
         cut = limits.FRAME_BYTES // size * size
         link.send(requests.Audio(position, last, bytes(rest[:cut])))
         position, rest = position + len(rest[:cut]) // size, rest[cut:]
@@ -93,10 +109,26 @@ def _stream(link: Link, source: Pull, channels: int) -> Call[Heard]:
             yield source
 
 
-def _as_bytes(chunk: Any) -> memoryview:
+def _as_bytes(chunk: Any, channels: int) -> memoryview:
+    """A chunk with other channels than the stream began with is mixed to fit."""
+    samples = _samples(chunk)
+    if samples.shape[1] != channels:
+        samples = samples.mean(axis=1, keepdims=True).repeat(channels, axis=1)
+    return memoryview(samples.astype("<f4", copy=False).tobytes())
+
+
+def _samples(chunk: Any) -> Any:
+    """Return a chunk as floats, samples by channels, with full scale at 1."""
     import numpy as np
 
     samples = np.asarray(chunk)
-    if samples.dtype.kind == "i":
-        samples = samples / -float(np.iinfo(samples.dtype).min)
-    return memoryview(samples.astype("<f4", copy=False).tobytes())
+    kind, bits = samples.dtype.kind, 8 * samples.itemsize
+    if kind != "f" and not (kind in "iu" and bits <= 32):
+        message = "samples must be floats, or integers of 8 to 32 bits; for bytes, use frombuffer"
+        raise TunehoundError(Code.BAD_AUDIO, message)
+    if samples.ndim == 1:
+        samples = samples[:, None]
+    if samples.ndim != 2 or not 1 <= samples.shape[1] <= limits.CHANNELS:
+        message = f"a chunk is samples, or samples by channels, not of shape {samples.shape}"
+        raise TunehoundError(Code.BAD_AUDIO, message)
+    return samples if kind == "f" else samples / 2.0 ** (bits - 1) - (kind == "u")

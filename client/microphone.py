@@ -28,7 +28,7 @@ class Microphone:
             message = "PortAudio is not installed; on Debian, run `apt install libportaudio2`"
             raise TunehoundError(Code.MICROPHONE, message) from None
         self._portaudio, self._patient = sounddevice, patient
-        self._device = int(device) if str(device).isdigit() and device else device
+        self._device = int(device) if isinstance(device, str) and device.isdecimal() else device
         self._blocks: deque[tuple[int, Block]] = deque(
             maxlen=round(_BACKLOG_SECONDS / _BLOCK_SECONDS)
         )
@@ -59,7 +59,8 @@ class Microphone:
         while True:
             if not self._blocks:
                 self._await_audio()
-            start, blocks = self._blocks[0][0] if self._blocks else self._captured, []
+            captured = self._captured  # first, or a block that came just now would count as lost
+            start, blocks = self._blocks[0][0] if self._blocks else captured, []
             while position < start:
                 gap = min(start - position, self.rate)
                 position += gap
