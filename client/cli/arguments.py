@@ -64,6 +64,11 @@ def _hearing(commands: Any) -> None:
     listen.add_argument("--device", help="the input device, by name or number")
     for parser in (identify, listen):
         add = parser.add_argument
+        add(
+            "--model",
+            choices=get_args(Model),
+            help="print and queue only this playlist (default: print dom, stm and apm; queue stm)",
+        )
         _list_options(parser)
         add("--no-playlists", action="store_true", help="print only the match")
         add("--follow", action="store_true", help="go on, and report each change of song")
@@ -92,29 +97,49 @@ def _playlists(commands: Any) -> None:
     _list_options(playlist)
     add("--weights", type=numbers, metavar="W,W,…", help="how much each SONG counts")
     add("--to", metavar="SONG", help="make a smooth path that ends at this song")
-    add("--exclude", dest="excluded", action="append", default=[], metavar="SONG", help="leave out")
+    add(
+        "--exclude",
+        dest="excluded",
+        action="append",
+        default=[],
+        metavar="SONG",
+        help="leave out this song and its copies; may be repeated",
+    )
     add("--raw", action="store_true", help="keep copies, offline songs and runs of one artist")
     add("--format", choices=("table", "paths", "m3u"), help="default: table, or m3u with --output")
-    add("-o", "--output", metavar="FILE", type=Path, help="write to a file")
+    add("-o", "--output", metavar="FILE", help="write to a file; - is standard output")
     add = playlist.add_argument_group("the energy model").add_argument
-    add("--epsilon", type=float, help="largest difference in RMS (default: 0.0009)")
-    add("--delta", type=float, help="largest difference in compressed size, in kB (default: 10)")
-    _pattern_options(playlist).add_argument("--min-degree", type=float, help="0 to 1 (default: 0)")
+    add(
+        "--epsilon",
+        type=float,
+        help="the unit of difference in RMS (default: 0.0009)",
+        metavar="RMS",
+    )
+    add("--delta", type=float, help="the unit of difference in size (default: 10)", metavar="KB")
+    add = _pattern_options(playlist).add_argument
+    add("--min-degree", type=float, metavar="D", help="leave out songs below this, from 0 to 1")
 
     patterns = _command(
-        commands, "patterns", "playlists:patterns", "show two songs' shared patterns"
+        commands,
+        "patterns",
+        "playlists:patterns",
+        "show the loudness patterns that two songs share",
     )
     patterns.add_argument("songs", nargs=2, metavar="SONG", help=_SONG)
     _pattern_options(patterns)
 
     dj = _command(commands, "dj", "playlists:dj", "keep MPD's queue two songs ahead")
-    dj.add_argument("--distance", choices=get_args(DistanceName), help="default: sound")
+    dj.add_argument("--model", choices=get_args(Model), help="how songs are chosen (default: stm)")
+    _distance_option(dj)
     _mpd_options(dj)
 
     ncd = commands.add_parser("ncd", help="compression distances between songs")
     jobs = ncd.add_subparsers(metavar="JOB", required=True)
     rebuild = _command(
-        jobs, "rebuild", "operating:rebuild_ncd", "compute the distances that are missing"
+        jobs,
+        "rebuild",
+        "operating:rebuild_ncd",
+        "compute the compression distances that are missing",
     )
     add = rebuild.add_argument
     add(
@@ -128,7 +153,7 @@ def _playlists(commands: Any) -> None:
 
 def _library(commands: Any) -> None:
     add = _command(commands, "add", "library:add", "index files, and index and watch folders")
-    add.add_argument("paths", nargs="+", metavar="PATH")
+    add.add_argument("paths", nargs="+", metavar="PATH", help="an audio file, or a folder of them")
     remove = _command(
         commands, "remove", "library:remove", "forget songs or folders; no file is deleted"
     )
@@ -140,7 +165,7 @@ def _library(commands: Any) -> None:
     )
     get = _command(commands, "get", "library:get", "fetch a song's file")
     get.add_argument("song", metavar="SONG", help=_SONG)
-    get.add_argument("-o", "--output", metavar="FILE", type=Path, help="default: standard output")
+    get.add_argument("-o", "--output", metavar="FILE", help="a new file (default: standard output)")
 
 
 def _operating(commands: Any) -> None:
@@ -167,7 +192,12 @@ def _operating(commands: Any) -> None:
 
 def _list_options(parser: ArgumentParser) -> None:
     parser.add_argument("--size", type=int, metavar="N", help="songs in a playlist (default: 10)")
-    parser.add_argument("--distance", choices=get_args(DistanceName), help="default: sound")
+    _distance_option(parser)
+
+
+def _distance_option(parser: ArgumentParser) -> None:
+    summary = "what dom and stm go by (default: sound); ncd needs `tunehound ncd rebuild`"
+    parser.add_argument("--distance", choices=get_args(DistanceName), help=summary)
 
 
 def _pattern_options(parser: ArgumentParser) -> Any:
@@ -181,13 +211,12 @@ def _pattern_options(parser: ArgumentParser) -> Any:
 
 def _mpd_options(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("MPD, found through MPD_HOST and MPD_PORT").add_argument
-    add("--model", choices=get_args(Model), default="stm", help="what to queue (default: stm)")
     add(
         "--map",
         dest="mpd_map",
         action="append",
         metavar="DIR=URI",
-        help="MPD's name for our folder",
+        help="MPD's name for one of our folders; may be repeated",
     )
 
 

@@ -11,7 +11,7 @@ import soundfile
 
 from tunehound.client import Client, Song, synth
 from tunehound.client.cli.arguments import parse
-from tunehound.client.cli.output import Output, Status, clock, credit
+from tunehound.client.cli.output import Output, Status, clock, counted, credit
 from tunehound.client.cli.private import private_daemon
 from tunehound.client.cli.report import Reporter
 from tunehound.daemon.config import Config
@@ -47,8 +47,8 @@ def _play(client: Client, output: Output) -> Status:
     start = int(random.uniform(0.2, 0.6) * max(0, min(song.duration, 600) - _EXCERPT_SECONDS))
     excerpt, rate = _excerpt(song, start)
     output.note(
-        f"Of {len(songs)} songs, playing {credit(song)} from {clock(start)} in a simulated room, "
-        f"with noise {_SNR_DB} dB below the music. The daemon says:"
+        f"Of {counted(len(songs), 'song')}, playing {credit(song)} from {clock(start)} in a "
+        f"simulated room, with noise {_SNR_DB} dB below the music. The daemon says:"
     )
     heard = synth.play_in_room(excerpt, rate, _SNR_DB, start)
     reporter = Reporter(parse(["identify", "demo", "--size", "5"]), client, output)

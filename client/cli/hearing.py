@@ -18,8 +18,7 @@ from tunehound.index.errors import Code, TunehoundError
 def identify(options: Namespace, config: Config, output: Output) -> Status:
     from tunehound.client.cli.clips import Clip, in_order
 
-    if len(options.files) > 1 and (options.follow or options.queue or options.plot):
-        raise TunehoundError(Code.BAD_USAGE, "--follow, --queue and --plot take one file")
+    _check(options, config)
     status = Status.DONE
     with _client(options, config, output) as client:
         reporter = Reporter(options, client, output)
@@ -35,6 +34,7 @@ def identify(options: Namespace, config: Config, output: Output) -> Status:
 def listen(options: Namespace, config: Config, output: Output) -> Status:
     from tunehound.client.microphone import Microphone
 
+    _check(options, config)
     with _client(options, config, output) as client:
         reporter = Reporter(options, client, output)
         client.status()  # record only once there is a daemon to hear it
@@ -55,6 +55,22 @@ def listen(options: Namespace, config: Config, output: Output) -> Status:
                     meter.wipe()
 
             return reporter.report(metered(), "microphone", microphone.seconds)
+
+
+def _check(options: Namespace, config: Config) -> None:
+    """Refuse a mistake before any indexing or listening."""
+    if len(options.files) > 1 and (options.follow or options.queue or options.plot):
+        raise TunehoundError(Code.BAD_USAGE, "--follow, --queue and --plot take one file")
+    if options.plot and options.follow:
+        raise TunehoundError(Code.BAD_USAGE, "--plot draws one answer, so not with --follow")
+    if options.plot:
+        from tunehound.client.cli import plot  # noqa: F401  (fails if matplotlib is missing)
+    if options.queue:
+        from tunehound.client.jukebox.player import Address, parse_mapping
+
+        Address.from_environment()
+        for mapping in config.mpd_map:
+            parse_mapping(mapping)
 
 
 def _client(options: Namespace, config: Config, output: Output) -> AbstractContextManager[Client]:

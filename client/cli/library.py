@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from tunehound.client import Client
-from tunehound.client.cli.output import Output, Status, clock, credit, song_line
+from tunehound.client.cli.output import Output, Status, clock, credit, song_line, stop_line
 from tunehound.daemon.config import Config
 from tunehound.daemon.protocol import replies
 from tunehound.index.errors import Code, TunehoundError
@@ -63,7 +63,7 @@ def duplicates(_options: Namespace, config: Config, output: Output) -> None:
 
 
 def get(options: Namespace, config: Config, _output: Output) -> None:
-    target: Path | None = options.output
+    target = None if options.output in (None, "-") else Path(options.output)
     if target is None and sys.stdout.isatty():
         raise TunehoundError(Code.BAD_USAGE, "give --output FILE, or pipe the song to a player")
     with Client(config=config) as client:
@@ -88,7 +88,7 @@ def events(_options: Namespace, config: Config, output: Output) -> None:
                         event, [f"heard {song.id}: {credit(song)}, at {clock(event.offset)}"]
                     )
                 case replies.NoMatch():
-                    output.show(event, [f"stopped: {event.reason}"])
+                    output.show(event, [stop_line(event)])
                 case replies.Changed(change, song):
                     output.show(
                         song, [f"{change} {song.id}: {song.path}"], type="song", change=change

@@ -24,6 +24,9 @@ def main() -> NoReturn:
         status = 128 + signal.SIGINT
     except BrokenPipeError:
         status = 128 + signal.SIGPIPE
+    except OSError as error:  # such as a full disk, so standard output may be of no use
+        print(f"tunehound: {error.strerror or error}", file=sys.stderr)
+        status = Status.FAILED
     sys.stderr.flush()
     os._exit(status)  # an orderly exit would wait for threads that are merging or compiling
 
@@ -40,7 +43,7 @@ def run(arguments: Sequence[str]) -> int:
         return int(command(options, config, output) or Status.DONE)
     except TunehoundError as error:
         return output.error(error)
-    except BrokenPipeError:
-        raise
     except OSError as error:
+        if error.filename is None:
+            raise
         return output.error(TunehoundError(Code.UNREADABLE, error.strerror or ""), error.filename)

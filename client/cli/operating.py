@@ -9,7 +9,7 @@ from itertools import groupby
 from pathlib import Path
 
 from tunehound.client.cli.arguments import gathered
-from tunehound.client.cli.output import Output, Status
+from tunehound.client.cli.output import Output, Status, counted
 from tunehound.daemon.config import Config
 from tunehound.daemon.keys import DaemonKeys
 from tunehound.index.errors import Code, TunehoundError
@@ -67,5 +67,6 @@ def rebuild_ncd(options: Namespace, config: Config, output: Output) -> Status:
             failed += step.failed
     missed = f"; {failed} could not be measured, as a file could not be read" if failed else ""
     summary = {"type": "ncd", "songs": len(songs), "failed": failed}
-    output.show(summary, [f"Compression distances are ready for {len(songs)} songs{missed}."])
+    ready = counted(len(songs), "song")
+    output.show(summary, [f"Compression distances are ready for {ready}{missed}."])
     return Status.FAILED if failed else Status.DONE

@@ -80,6 +80,10 @@ def clock(seconds: float) -> str:
     )
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def credit(song: Song) -> str:
     return f"{song.artist} – {song.title}" if song.artist else song.title
 
@@ -89,9 +93,9 @@ def song_line(song: Song) -> str:
     return f"{song.id:>6} {clock(song.duration):>7}  {song.energy}  {credit(song)}{album}{offline}"
 
 
-def playlist_lines(playlist: Playlist) -> Sequence[str]:
+def playlist_lines(playlist: Playlist, heading: str = "") -> Sequence[str]:
     rows = (f"{song.score:>8.3f}{song_line(song)}" for song in playlist.songs)
-    return [_MODELS[playlist.model], f"{'score':>8}{'id':>6} {'length':>7}", *rows]
+    return [heading or _MODELS[playlist.model], f"{'score':>8}{'id':>6} {'length':>7}", *rows]
 
 
 def answer_lines(answer: Match | NoMatch) -> Sequence[str]:
@@ -102,15 +106,19 @@ def answer_lines(answer: Match | NoMatch) -> Sequence[str]:
     return [
         credit(song) + (song.album and f" ({song.album})"),
         f"  at {clock(answer.offset)}{speed}; heard {answer.heard - answer.at:.1f} s, "
-        f"match sum {answer.match_sum:.2f}, confidence {answer.confidence:.2%}",
+        f"match sum {answer.match_sum:.2f}, confidence {min(answer.confidence, 0.9999):.2%}",
         f"  id {song.id}: {song.path}" + " [offline]" * song.offline,
         *(f"  also in id {other.id}: {credit(other)}" for other in answer.alternatives),
     ]
 
 
+def stop_line(stop: NoMatch) -> str:
+    return f"stopped: {_REASONS[stop.reason]}"
+
+
 def change_line(answer: Match | NoMatch) -> str:
     """One line for a change of song in an endless stream."""
     if isinstance(answer, NoMatch):
-        return f"[{clock(answer.at)}] stopped: {_REASONS[answer.reason]}"
+        return f"[{clock(answer.at)}] {stop_line(answer)}"
     song = answer.song
     return f"[{clock(answer.at)}] {credit(song)} (id {song.id}, at {clock(answer.offset)})"

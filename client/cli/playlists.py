@@ -4,12 +4,12 @@ import os
 import re
 import sys
 from argparse import Namespace
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from tunehound.client import Client
 from tunehound.client.cli.arguments import gathered
-from tunehound.client.cli.output import Output, credit, playlist_lines, safe
+from tunehound.client.cli.output import Output, counted, credit, playlist_lines, safe
 from tunehound.daemon.config import Config
 from tunehound.daemon.protocol.replies import Playlist
 from tunehound.index.errors import Code, TunehoundError
@@ -24,13 +24,23 @@ def playlist(options: Namespace, config: Config, output: Output) -> None:
         made = client.playlist(
             *options.songs, recipe=recipe, to=options.to, exclude=options.excluded
         )
+    heading = "Path: from the first song to the last" if options.to else ""
+    table = playlist_lines(made, heading)
     form = options.format or ("m3u" if options.output else "table")
     if form == "table" and not options.output:
-        return output.show(made, playlist_lines(made))
-    content = b"".join(os.fsencode(line) + b"\n" for line in _FORMATS[form](made))
-    write = options.output.write_bytes if options.output else sys.stdout.buffer.write
-    write(content)
-    return None
+        output.show(made, table)
+    else:
+        paths = (_location(song.path) for song in made.songs)
+        _write({"m3u": _m3u(made), "paths": paths, "table": map(safe, table)}[form], options.output)
+
+
+def _write(lines: Iterable[str], target: str | None) -> None:
+    """Write bytes, so that a name that is not UTF-8 still opens its file."""
+    content = b"".join(os.fsencode(line) + b"\n" for line in lines)
+    if target is None or target == "-":
+        sys.stdout.buffer.write(content)
+    else:
+        Path(target).write_bytes(content)
 
 
 def _m3u(playlist: Playlist) -> Iterator[str]:
@@ -45,27 +55,20 @@ def _location(path: Path) -> str:
     return path.as_uri() if re.search("[\x00-\x1f\x7f-\x9f\u2028\u2029]", str(path)) else str(path)
 
 
-_FORMATS: dict[str, Callable[[Playlist], Iterator[str]]] = {
-    "m3u": _m3u,
-    "paths": lambda playlist: (_location(song.path) for song in playlist.songs),
-    "table": lambda playlist: map(safe, playlist_lines(playlist)),
-}
-
-
 def patterns(options: Namespace, config: Config, output: Output) -> None:
     a, b = options.songs
     with Client(config=config) as client:
         shared = client.patterns(a, b, gathered(Recipe, options, model="apm"))
     rows = [" ".join(f"{rms:.2f}" for rms in pattern) for pattern in shared.patterns]
     longest = "; the longest, as RMS second by second:" if rows else "."
-    output.show(shared, [f"{shared.count} shared patterns{longest}", *rows])
+    output.show(shared, [counted(shared.count, "shared pattern") + longest, *rows])
 
 
 def dj(options: Namespace, config: Config, output: Output) -> None:
     from tunehound.client.jukebox.dj import Dj
 
     with Client(config=config) as client:
-        for news in Dj(client, gathered(Recipe, options)).run():
+        for news in Dj(client, gathered(Recipe, options, model=options.model or "stm")).run():
             if isinstance(news, TunehoundError):
                 output.error(news)
             else:

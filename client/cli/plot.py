@@ -1,5 +1,6 @@
 """A picture of why a query was answered as it was."""
 
+import warnings
 from pathlib import Path
 
 from tunehound.client.cli.output import credit, safe
@@ -38,6 +39,7 @@ def draw(evidence: Evidence, answer: Match | NoMatch, path: Path) -> None:
     sums.set(xlabel="seconds heard", ylabel="match sum", ylim=(0, 1.2 * max([THRESHOLD, *values])))
     sums.legend(loc="lower right")
     try:
-        figure.savefig(path)
+        with warnings.catch_warnings(action="ignore"):  # one for each letter that the font lacks
+            figure.savefig(path, format=path.suffix[1:] or "png")
     except ValueError as error:
         raise TunehoundError(Code.BAD_USAGE, f"--plot: {error}") from None

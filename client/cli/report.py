@@ -6,28 +6,32 @@ from typing import Any
 
 from tunehound.client import Client, Match, NoMatch, Playlist, Progress, Recipe
 from tunehound.client.cli.arguments import gathered
-from tunehound.client.cli.output import Output, Status, answer_lines, change_line, playlist_lines
+from tunehound.client.cli.output import (
+    Output,
+    Status,
+    answer_lines,
+    change_line,
+    clock,
+    counted,
+    playlist_lines,
+)
 from tunehound.client.follow import follow
 from tunehound.client.hearing import Heard, Options
 from tunehound.daemon.protocol.replies import Evidence
-from tunehound.index.errors import Code, TunehoundError
+from tunehound.index.errors import TunehoundError
 
-_PRINTED = ("dom", "stm", "apm")
+_PRINTED, _QUEUED = ("dom", "stm", "apm"), "stm"
 
 
 class Reporter:
     def __init__(self, options: Namespace, client: Client, output: Output) -> None:
         self._options, self._client, self._output = options, client, output
-        self._printed = () if options.no_playlists else _PRINTED
-        models = dict.fromkeys([options.model] * options.queue + [*self._printed])
+        chosen = [options.model] if options.model else _PRINTED
+        self._printed = () if options.no_playlists else chosen
+        self._queued = [options.model or _QUEUED] * options.queue
+        models = dict.fromkeys([*self._queued, *self._printed])  # the music waits for the first
         recipes = tuple(gathered(Recipe, options, model=model) for model in models)
         self._request = Options(playlists=recipes, explain=bool(options.plot))
-        if options.plot:
-            if options.follow:
-                raise TunehoundError(
-                    Code.BAD_USAGE, "--plot draws one answer, so not with --follow"
-                )
-            from tunehound.client.cli import plot  # noqa: F401  (fail now if matplotlib is missing)
 
     def ask(self, audio: Iterable[Any], rate: int, *, live: bool) -> Iterator[Heard]:
         if not self._options.follow:
@@ -49,7 +53,7 @@ class Reporter:
                     output.show(reply, self._answer_lines(reply, source), source=source)
                     status = Status.DONE if isinstance(reply, Match) else status
                 case Playlist():
-                    if options.queue and reply.model == options.model and isinstance(answer, Match):
+                    if reply.model in self._queued and isinstance(answer, Match):
                         self._hand_over(answer, reply, now)
                     if reply.model in self._printed:
                         output.show(reply, ["", *playlist_lines(reply)], source=source)
@@ -69,15 +73,25 @@ class Reporter:
         return [f"{source}: {first}" if len(self._options.files) > 1 else first, *rest]
 
     def _hand_over(self, match: Match, playlist: Playlist, now: Callable[[], float]) -> None:
-        from tunehound.client.jukebox.handover import hand_over
+        from tunehound.client.jukebox.handover import hand_over, is_playing
         from tunehound.client.jukebox.player import connect
 
+        options, client, output = self._options, self._client, self._output
+        # A room that plays MPD's own song is MPD, even if the match is to another of its repeats.
+        place = None if options.follow or not options.files else match.position(now())
+        rest = playlist.songs[1:]
         try:
-            with connect(self._client.config.mpd_map, self._client.status().folders) as player:
-                rest = playlist.songs[1:]
-                for refusal in hand_over(player, match.song, lambda: match.position(now()), rest):
-                    self._output.note(f"tunehound: {refusal}")
+            with connect(client.config.mpd_map, client.status().folders) as player:
+                if is_playing(player, client, match.song, place):
+                    output.note("MPD is already playing it.")
+                    return
+                refusals = hand_over(player, match.song, lambda: match.position(now()), rest)
         except TunehoundError as error:
-            if not self._options.follow:  # an endless listener outlives MPD's troubles
+            if not options.follow:  # an endless listener outlives MPD's troubles
                 raise
-            self._output.error(error)
+            output.error(error)
+            return
+        for refusal in refusals:
+            output.note(f"tunehound: {refusal}")
+        more = counted(len(rest) - len(refusals), "more song")
+        output.note(f"MPD plays it from {clock(match.position(now()))}, then {more}.")

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 
 from msgspec.structs import replace
 
@@ -23,7 +23,10 @@ _RETRY_SECONDS = 1
 
 class Dj:
     def __init__(self, client: Client, recipe: Recipe) -> None:
-        self._client, self._recipe = client, replace(recipe, size=_CHOICES + 1)
+        self._client = client
+        # APM may find no song with a pattern in common; the nearest one keeps the music going.
+        models = dict.fromkeys((recipe.model, "dom"))
+        self._recipes = [replace(recipe, model=model, size=_CHOICES + 1) for model in models]
         self._recent: list[int] = []  # ids, the latest last
         self._songs: dict[str, Song | None] = {}  # by the id of their entry in the queue
         self._own: dict[str, tuple[int, Song]] = {}  # likewise: our entries, with their places
@@ -31,24 +34,37 @@ class Dj:
 
     def run(self) -> Iterator[Song | TunehoundError]:
         """Work for ever, yielding each song that is queued and each trouble that is outlived."""
-        folders, trouble = self._client.status().folders, ""
-        with connect(self._client.config.mpd_map, folders) as player:
+        with self._connect() as player:
             player.mpd.status()  # a wrong address or password is an error, not a passing trouble
+        told = ""
+        for news in self._work():
+            trouble = news.message if isinstance(news, TunehoundError) else ""
+            if news and not (trouble and trouble == told):
+                yield news
+            told = trouble
+
+    def _connect(self) -> AbstractContextManager[Player]:
+        return connect(self._client.config.mpd_map, self._client.status().folders)
+
+    def _work(self) -> Iterator[Song | TunehoundError | None]:
+        """Yield None whenever all is well."""
         while True:
             try:
-                with connect(self._client.config.mpd_map, folders) as player:
+                with self._connect() as player:
                     player.mpd.idletimeout = _IDLE_SECONDS
                     self._reclaim(player)
                     while True:
-                        yield from self._step(player)
-                        trouble = ""
-                        player.mpd.idle("player", "playlist")
+                        try:
+                            yield from self._step(player)
+                            yield None
+                        except Refused as refusal:  # asking again is no use until something changes
+                            yield refusal
+                        player.mpd.idle("player", "playlist", "options", "database")
             except TunehoundError as error:
                 if error.code in (Code.NO_NCD, Code.BAD_USAGE, Code.BAD_MESSAGE):
                     raise
-                if error.message != trouble and not isinstance(error.__cause__, TimeoutError):
+                if not isinstance(error.__cause__, TimeoutError):
                     yield error
-                trouble = error.message
                 time.sleep(_RETRY_SECONDS)
 
     def _step(self, player: Player) -> Iterator[Song]:
@@ -58,11 +74,13 @@ class Dj:
             if old := [e for e, (place, _) in self._own.items() if place < current - _HISTORY]:
                 player.mpd.deleteid(old[0])
                 continue
-            if len(entries) - current - 1 >= AHEAD:
+            # In random mode, the songs further down may all have played.
+            if len(entries) - current - 1 >= AHEAD and "nextsong" in status:
                 return
             known = (self._songs.get(entry) for entry in reversed(entries))
             if not (seed := self._request or next(filter(None, known), None)):
-                return
+                advice = "queue one that is or, if MPD has them under other names, see --map"
+                raise Refused(Code.MPD, f"no song in MPD's queue is in the library; {advice}")
             yield self._append(player, seed, len(entries))
 
     def _learn(self, player: Player, entries: list[str], current: int) -> None:
@@ -81,7 +99,8 @@ class Dj:
         """Queue the nearest song that has not played lately; in a small library, least lately."""
         recent, refusal = self._recent, Refused(Code.MPD, "the library has no other song")
         while True:
-            for song in self._client.playlist(seed, recipe=self._recipe, exclude=recent).songs[1:]:
+            made = (self._client.playlist(seed, recipe=r, exclude=recent) for r in self._recipes)
+            for song in (song for playlist in made for song in playlist.songs[1:]):
                 try:
                     self._own[player.enqueue(song.path, place)] = place, song
                 except Refused as error:

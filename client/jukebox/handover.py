@@ -1,7 +1,9 @@
 """Carrying on, in MPD, the song that the room is playing. The person's queue is never cleared."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 
+from tunehound.client.blocking import Client
 from tunehound.client.jukebox.player import Player, Refused
 from tunehound.daemon.protocol.replies import Song
 
@@ -10,21 +12,30 @@ _SAME_PLACE_SECONDS = 3
 _HIGHEST_PRIORITY = 255
 
 
+def is_playing(player: Player, client: Client, song: Song, position: float | None) -> bool:
+    """Say whether MPD is playing a song, or a copy of it; if a position is given, at that place."""
+    status = player.mpd.status()
+    if status["state"] != "play":
+        return False
+    if position is not None and abs(float(status["elapsed"]) - position) > _SAME_PLACE_SECONDS:
+        return False
+    groups = (group.songs for group in client.duplicates())
+    for copy in next((copies for copies in groups if song in copies), (song,)):
+        with suppress(Refused):
+            entries = player.mpd.playlistfind("file", player.uri(copy.path))
+            if any(entry["id"] == status["songid"] for entry in entries):
+                return True
+    return False
+
+
 def hand_over(
     player: Player, song: Song, position: Callable[[], float], rest: Sequence[Song]
 ) -> list[Refused]:
     """Play a song now, from where `position` says at the last moment, with the rest after it.
 
-    Returns those of the rest that MPD refused. If the room is hearing MPD itself, nothing changes.
+    Returns those of the rest that MPD refused.
     """
     mpd, status = player.mpd, player.mpd.status()
-    if (
-        status["state"] == "play"
-        and abs(float(status["elapsed"]) - position()) < _SAME_PLACE_SECONDS
-    ):
-        entries = mpd.playlistfind("file", player.uri(song.path))
-        if any(entry["id"] == status["songid"] for entry in entries):
-            return []
     place = int(status["song"]) + 1 if "song" in status else int(status["playlistlength"])
     entry = player.enqueue(song.path, place)
     mpd.seekid(entry, f"{max(0, min(position(), song.duration - _LAST_SECONDS)):.3f}")

@@ -1,6 +1,7 @@
 """A connection to MPD, and the translation between our paths and its URIs."""
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -29,15 +30,13 @@ class Address(NamedTuple):
         if not host and not port:
             sockets = f"{os.environ.get('XDG_RUNTIME_DIR', '/run')}/mpd/socket", _SYSTEM_SOCKET
             host = next(filter(os.path.exists, sockets), "")
-        try:
-            timeout = float(os.environ.get("MPD_TIMEOUT") or 10)
-            return cls(
-                os.path.expanduser(host) or "localhost", int(port or 6600), password, timeout
-            )
-        except ValueError:
-            raise TunehoundError(
-                Code.BAD_USAGE, "MPD_PORT and MPD_TIMEOUT must be numbers"
-            ) from None
+        port, timeout = port or "6600", os.environ.get("MPD_TIMEOUT") or "10"
+        if not re.fullmatch(r"\d{1,5}", port) or int(port) > 65_535:
+            raise TunehoundError(Code.BAD_USAGE, f"MPD_PORT must be a port's number, not {port}")
+        if not re.fullmatch(r"\d{1,6}(\.\d*)?", timeout) or not float(timeout):
+            message = f"MPD_TIMEOUT must be seconds above 0, not {timeout}"
+            raise TunehoundError(Code.BAD_USAGE, message)
+        return cls(os.path.expanduser(host) or "localhost", int(port), password, float(timeout))
 
     @property
     def is_local(self) -> bool:
@@ -78,7 +77,7 @@ class Player:
 
 
 class Refused(TunehoundError):
-    """MPD will not queue one song. The connection is still good."""
+    """A song cannot be queued. The connection is still good."""
 
 
 @contextmanager

@@ -41,6 +41,11 @@ def test_identify_prints_progress_the_match_and_three_playlists(shared, q):
     assert text.startswith("Band 0 – Alder (Album 0)\n  at 0:30;") and "STM" in text
 
 
+def test_a_model_chooses_the_one_playlist(shared, q):
+    ran = shared.run("identify", "--json", "--model", "energy", q)
+    assert [line["model"] for line in ran.json("playlist")] == ["energy"]
+
+
 def test_any_rate_depth_and_channel_count(shared, tmp_path):
     shapes = [
         (8000, "PCM_U8", [1]),
@@ -146,6 +151,29 @@ def test_a_bad_playlist_request_names_the_cause(shared, options, cause):
     assert ran.status == 2 and cause in ran.errors
 
 
+def test_a_path_is_not_headed_as_the_nearest_songs(shared):
+    assert shared.run("playlist", "alder", "--to", "oak").text.startswith("Path")
+
+
+def test_a_dash_is_standard_output(shared, music, tmp_path):
+    assert shared.run("playlist", "oak", "-o", "-", cwd=tmp_path).text.startswith("#EXTM3U")
+    assert (
+        shared.run("get", "oak", "-o", "-", cwd=tmp_path).raw == (music / "Oak.flac").read_bytes()
+    )
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    "command", [["songs"], ["status", "--json"], ["get", "1"], ["playlist", "1", "--format", "m3u"]]
+)
+def test_a_full_disk_is_a_failure_and_not_a_lack_of_a_match(shared, command):
+    with open("/dev/full", "wb") as full:
+        ran = subprocess.run(
+            [TUNEHOUND, *command], env=os.environ | shared.env, stdout=full, stderr=subprocess.PIPE
+        )
+    assert (ran.returncode, ran.stderr) == (4, b"tunehound: No space left on device\n")
+
+
 def test_patterns(shared):
     [found] = shared.run("patterns", "alder", "alder", "--gapless", "--json").json()
     assert len(found["patterns"][0]) == 30 and found["count"] >= 29
@@ -232,8 +260,8 @@ def test_follow_reports_each_change_and_survives_a_restart(stocked):
 
 
 def test_plot(shared, q, tmp_path):
-    assert shared.run("identify", q, "--plot", tmp_path / "why.png").status == 0
-    assert (tmp_path / "why.png").read_bytes().startswith(b"\x89PNG")
+    assert shared.run("identify", q, "--plot", tmp_path / "why").status == 0
+    assert (tmp_path / "why").read_bytes().startswith(b"\x89PNG")
 
 
 def test_a_private_library_keeps_its_index_and_the_demo_leaves_the_store_alone(music, q, scratch):

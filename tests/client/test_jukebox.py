@@ -8,8 +8,9 @@ from contextlib import suppress
 import mpd
 import pytest
 
-from music import clip, song, write
+from music import STRANGER, clip, song, write
 from rig import free_ports, need, until
+from tunehound.client import Recipe
 from tunehound.client.jukebox.player import Address
 
 
@@ -90,6 +91,38 @@ def test_queue_carries_on_where_the_clip_ends_and_keeps_the_persons_queue(shared
     assert 39.9 < float(status["elapsed"]) < 50
 
 
+def test_queue_changes_nothing_if_it_hears_mpd_itself(stocked, player, scratch, q):
+    def changes(file, place, *options):
+        player.client.clear()
+        player.client.add(str(file))
+        player.client.seek(0, place)
+        with stocked.watch("identify", q, "--queue", *options, env=player.env) as ran:
+            # MPD is held at that place, however long the command takes.
+            until(lambda: player.client.seek(0, place) or ran.process.poll() is not None)
+        assert ran.process.returncode == 0
+        return len(player.queue()) > 1
+
+    copy = write(scratch / "copy.ogg", song(0))
+    stocked.start().client.add(copy)
+    assert not changes("Alder.flac", 40) and not changes(copy, 40)
+    assert not changes("Alder.flac", 5, "--follow")
+    assert changes("Alder.flac", 5) and changes("Oak.flac", 40, "--follow")
+
+
+@pytest.mark.parametrize(
+    ("env", "options"),
+    [
+        ({"MPD_PORT": "99999"}, []),
+        ({"MPD_TIMEOUT": "-1"}, []),
+        ({"MPD_TIMEOUT": "0"}, []),
+        ({}, ["--map", "music"]),
+    ],
+)
+def test_a_bad_mpd_setting_is_refused_before_listening(shared, q, env, options):
+    ran = shared.run("identify", q, "--queue", "--follow", *options, env=env)
+    assert (ran.status, ran.text) == (2, "")
+
+
 def test_every_form_of_address(shared, player, q):
     hosts = [f"secret@@{player.socket}", "secret@127.0.0.1"]
     for count, host in enumerate(hosts, start=1):
@@ -159,6 +192,40 @@ def test_the_dj(shared, player):
         with pytest.raises(subprocess.TimeoutExpired):
             dj.process.wait(1)
         assert len(player.queue()) == 12 and player.client.status()["state"] == "stop"
+
+
+def test_the_dj_goes_by_sound_when_its_model_finds_nothing(daemon, player, music, scratch):
+    jingle = write(scratch / "jingle.flac", clip(5, 0, 9))  # too short for a pattern
+    daemon.client.add(jingle, music / "Oak.flac", music / "Pine.flac")
+    assert len(daemon.client.playlist(jingle, recipe=Recipe("apm")).songs) == 1
+    player.client.add(str(jingle))
+    player.client.repeat(1)
+    player.client.play(0)
+    with daemon.watch("dj", "--model", "apm", env=player.env) as dj:
+        assert {dj.next("queued", "error").get("title") for _ in range(2)} == {"Oak", "Pine"}
+
+
+def test_the_dj_says_why_it_has_nothing_to_go_on(shared, player, scratch):
+    player.client.add(str(write(scratch / "stranger.flac", song(STRANGER))))
+    player.client.play(0)
+    with shared.watch("dj", env=player.env) as dj:
+        assert "--map" in dj.next("error")["message"]
+        player.client.add("Oak.flac")
+        assert dj.next("queued", "error")["type"] == "queued"
+
+
+def test_the_dj_keeps_a_shuffled_queue_from_running_out(shared, player):
+    for title in ("Alder", "Oak", "Pine"):
+        player.client.add(f"{title}.flac")
+    player.client.random(1)
+    player.client.play(2)
+    player.client.next()
+    player.client.next()
+    player.client.move(player.client.status()["song"], 0)
+    assert player.ahead() == 2 and "nextsong" not in player.client.status()
+    with shared.watch("dj", env=player.env) as dj:
+        dj.next("queued")
+        assert "nextsong" in player.client.status()
 
 
 def test_the_dj_follows_the_persons_choice_past_a_name_that_is_not_utf8(
