@@ -29,6 +29,7 @@ class Song(Struct, frozen=True, gc=False):
     rms: float = 0.0  # of its samples, with full scale at 1
 
 
-def best_file(song: Song) -> tuple[bool, float, int]:
-    """Orders copies: the greatest is online, has the most bytes a second, and came first."""
-    return not song.offline, song.size / max(song.duration, 1), -song.id
+def best_file(song: Song) -> tuple[bool, bool, float, int]:
+    """Orders copies: the greatest is online, tagged, has the most bytes a second, came first."""
+    tagged = bool(song.artist or song.album)
+    return not song.offline, tagged, song.size / max(song.duration, 1), -song.id

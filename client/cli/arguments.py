@@ -1,6 +1,6 @@
 """The grammar of the command line, and its help."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import Action, ArgumentParser, Namespace
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, TypeVar, get_args
@@ -17,12 +17,23 @@ _SONG = "an id, a path, or words from its tags"
 _STATUSES = "Exit status: 0 done or matched, 1 no match, 2 bad input, 3 no daemon, 4 other failure."
 
 
+class _Version(Action):
+    """Looks the version up only when asked: importing the means would slow every command."""
+
+    def __call__(self, parser: ArgumentParser, *_: Any, **__: Any) -> None:
+        from importlib.metadata import version
+
+        print(parser.prog, version("tunehound"))
+        parser.exit()
+
+
 def parse(arguments: Sequence[str]) -> Namespace:
     parser = ArgumentParser(
         prog="tunehound",
         description="Names a song from your own library by ear, and keeps the music going.",
         epilog=f"To try it, run `tunehound demo`. {_STATUSES}",
     )
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for family in (_hearing, _playlists, _library, _operating):
         family(commands)

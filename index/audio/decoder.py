@@ -10,7 +10,7 @@ import stat
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from io import BufferedReader
+from io import BufferedReader, RawIOBase
 from itertools import chain
 from shutil import copyfileobj
 from tempfile import TemporaryFile
@@ -93,6 +93,9 @@ def _with_ffmpeg(file: BinaryIO, block_seconds: float, stack: ExitStack) -> Audi
 
 def _from_pipe(pipe: BinaryIO, stack: ExitStack) -> BinaryIO:
     """Decode what has come without waiting for more; but MP4, indexed at its end, is saved."""
+    if isinstance(pipe, RawIOBase):
+        pipe = BufferedReader(pipe)
+        stack.callback(pipe.detach)
     buffered = cast(BufferedReader, pipe)
     if buffered.peek(8)[4:8] != b"ftyp":
         return cast(BinaryIO, SimpleNamespace(read=buffered.read1, seekable=pipe.seekable))

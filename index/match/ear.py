@@ -20,6 +20,12 @@ class Excerpt(NamedTuple):
     points: Records
     audible: Flags
 
+    def sharpened(self, power: float) -> "Excerpt":
+        """Raise the weights to a power, so that the strongest points count for more."""
+        sharp = self.points.copy()
+        sharp["weight"] **= power
+        return Excerpt(sharp, self.audible)
+
 
 class Ear:
     """Hears a stream in steps that end at fixed sample counts, however the stream is chunked."""

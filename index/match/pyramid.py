@@ -41,16 +41,15 @@ class Pyramid(NamedTuple):
     audible: Flags  # by frame; a song's points count for nothing where the query is silent
 
 
-def paint(points: Records, audible: Flags, sharpness: float = 1) -> Pyramid:
-    """Build the pyramid of a query whose frames count from 0, with its weights to some power."""
-    surface = kernel_surface(points, len(audible), sharpness)
+def paint(points: Records, audible: Flags) -> Pyramid:
+    """Build the pyramid of a query whose frames count from 0."""
+    surface = kernel_surface(points, len(audible))
     return Pyramid(_less_chance(surface, audible), audible)
 
 
-def kernel_surface(points: Records, frames: int, sharpness: float = 1) -> Floats:
+def kernel_surface(points: Records, frames: int) -> Floats:
     """Return what a song's point adds to equation 7, for each frame and cell that it may lie in."""
-    weights = points["weight"] ** f32(sharpness)
-    return _paint(points["frame"].copy(), points["pitch"].copy(), weights, frames)
+    return _paint(points["frame"].copy(), points["pitch"].copy(), points["weight"].copy(), frames)
 
 
 def evidence(pyramid: Pyramid, timeline: Timeline, starts: Ints, speeds: Floats) -> Floats:

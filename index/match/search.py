@@ -64,7 +64,8 @@ class Search:
     def look(self, excerpt: Excerpt, effort: Effort) -> Standing | None:
         """Return None if nothing fits at all."""
         sharpness = float(np.interp(excerpt.audible.sum(), _SHARP_FRAMES, (_SHARPEST, 1)))
-        self._excerpt, self._pyramid = excerpt, pyramid.paint(*excerpt, sharpness)
+        self._excerpt, excerpt = excerpt, excerpt.sharpened(sharpness)
+        self._pyramid = pyramid.paint(*excerpt)
         groups = []
         for number, part in enumerate(self._index.parts):
             segment, places = part.segment, [self._kept[number]]
@@ -85,12 +86,13 @@ class Search:
     def refined(self, standing: Standing) -> Standing:
         """Find the speed that fits the last excerpt best, and then the repeat in the song."""
         part, middle = standing.part, len(self._excerpt.audible) / 2
-        sharp = pyramid.paint(*self._excerpt, _SHARPEST)
+        excerpt = self._excerpt.sharpened(_SHARPEST)
+        sharp = pyramid.paint(*excerpt)
         starts = np.rint(standing.start + middle * (standing.speed - _FINE_SPEEDS)).astype(np.int64)
         evidence, starts = _best_shift(sharp, part, Places(starts, _FINE_SPEEDS))
         best = (evidence * np.where(_FINE_SPEEDS == 1, _SPEED_GAIN, 1)).argmax()
         standing = standing._replace(start=int(starts[best]), speed=float(_FINE_SPEEDS[best]))
-        evidence, starts = _best_shift(sharp, part, nominees.repeats(standing.place, self._excerpt))
+        evidence, starts = _best_shift(sharp, part, nominees.repeats(standing.place, excerpt))
         repeats = [standing._replace(start=start) for start in starts.tolist()]
         # Evidence grows with the song's points there; a busier repeat does not fit better for that.
         counts = np.array([1 + pyramid.count(sharp, repeat.place) for repeat in repeats])

@@ -43,7 +43,7 @@ class Bench:
         if name in ("copy", "empty"):
             shutil.rmtree(folder, ignore_errors=True)
         if not folder.exists():
-            draft = self.work / "draft"
+            draft = self.work / f"draft-{name}"
             shutil.rmtree(draft, ignore_errors=True)
             draft.mkdir()
             self._fill(draft, name)

@@ -1,3 +1,5 @@
+import subprocess
+
 import numpy as np
 import pytest
 
@@ -98,3 +100,13 @@ def test_text_is_not_audio_and_cannot_name_another_file(wav, tmp_path, monkeypat
 def test_a_missing_file_and_a_folder(tmp_path):
     assert code_of(decoded, tmp_path / "none") == Code.NOT_FOUND
     assert code_of(decoded, tmp_path) == Code.UNREADABLE
+
+
+@pytest.mark.parametrize("buffering", [0, -1])
+def test_a_pipe_with_or_without_a_buffer(tmp_path, buffering):
+    path = write(tmp_path / "a.wav", clip())
+    with (
+        subprocess.Popen(["cat", path], stdout=subprocess.PIPE, bufsize=buffering) as cat,
+        open_audio(cat.stdout, 1) as audio,
+    ):
+        assert sum(map(len, audio.blocks)) == len(clip())

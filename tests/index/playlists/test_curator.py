@@ -199,3 +199,10 @@ def test_what_the_client_imports_is_light():
     subprocess.run(
         [sys.executable, "-c", f"{imports}; sys.exit('numpy' in sys.modules)"], check=True
     )
+
+
+def test_a_tagged_copy_stands_for_its_recording_before_a_larger_one(shelf):
+    shelf.add(1)
+    shelf.add(2, at=0.1, size=9000)
+    shelf.add(3, at=0.1, recording=2, artist="Band")
+    assert shelf.ids(1) == [1, 3]
