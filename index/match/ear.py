@@ -66,12 +66,12 @@ class Ear:
             self._points = self._points[self._points["frame"] >= before]
             self.audible, self.first = self.audible[before - self.first :], before
 
-    def excerpt(self) -> Excerpt:
-        """Return all that is remembered."""
-        frames = self._points["frame"]
-        chosen = self._points[(frames >= self.first) & (frames < self.frames - _UNSETTLED)]
-        chosen["frame"] -= self.first
-        return Excerpt(chosen, self.audible[:-_UNSETTLED])
+    def excerpt(self, since: int = 0) -> Excerpt:
+        """Return what is remembered, from this frame of the stream on."""
+        frames, since = self._points["frame"], max(since, self.first)
+        chosen = self._points[(frames >= since) & (frames < self.frames - _UNSETTLED)]
+        chosen["frame"] -= since
+        return Excerpt(chosen, self.audible[since - self.first : -_UNSETTLED])
 
     def _analyse(self, count: int, *, last: bool) -> None:
         extract = self._extractor.feed(self._pending[:count], last=last)

@@ -4,6 +4,7 @@ Endless listening has endless chances to be wrong. So a song is announced only o
 that share no audio have each named it.
 """
 
+from itertools import cycle
 from typing import NamedTuple
 
 import numpy as np
@@ -16,12 +17,16 @@ from tunehound.index.match.pace import Pace
 from tunehound.index.match.query import Unnamed, Verdict, named
 from tunehound.index.match.search import Search, Standing
 from tunehound.index.settings import ANALYSIS, THRESHOLD
+from tunehound.index.song import Reason
 
-_STEP = 4  # stretches from one look to the next: a second
-_LONGEST = 32 * STRETCH  # frames in an excerpt, which starts where the last name was found
-_TIED_FRAMES = 16 * STRETCH  # versions get this long to come apart
-_HOLD = 1.4  # the match sum that is enough for the song that is already playing
-_CONFIRM_SECONDS = 12  # within which the second excerpt must agree
+_SECOND = 4 * STRETCH  # frames, near enough
+_STEP = 2  # stretches from one look to the next
+# Excerpts take these lengths in turn: short ones soon hold only a new song, long ones beat noise.
+_LENGTHS = tuple(seconds * _SECOND for seconds in (2, 3, 2, 4, 2, 3, 2, 8))
+_TIED_FRAMES = 3 * _SECOND  # versions get this long to come apart
+_CONFIRM_FRAMES = 2 * _SECOND
+_HOLD = 1.3  # the match sum that is enough for the song that is already playing
+_CONFIRM_SECONDS = 9  # within which the second excerpt must agree
 _STOP_SECONDS = {"unknown": 12, "silence": 5}  # without the song, before it counts as stopped
 _INTERLUDE_SECONDS = 6  # between two songs, that are a stop and not only a change
 
@@ -34,7 +39,7 @@ class _Sighting(NamedTuple):
 
 class Follower:
     def __init__(self) -> None:
-        self._ear, self._pace = Ear(), Pace()
+        self._ear, self._pace, self._lengths = Ear(), Pace(), cycle(_LENGTHS)
         self._playing: _Sighting | None = None
         self._unconfirmed: _Sighting | None = None
         self.match_sum = 0.0
@@ -48,38 +53,38 @@ class Follower:
         self._ear.take(samples)
         events = []
         while self._ear.advance(_STEP):
-            self._ear.forget(self._ear.frames - _LONGEST)
-            events += self._look(index)
-            quiet = not self._ear.audible[-4 * _STEP * STRETCH :].any()
-            events += self._stop(self.heard, _STOP_SECONDS["silence" if quiet else "unknown"])
+            self._ear.forget(self._ear.frames - max(_LENGTHS))
+            if len(self._ear.audible) >= _SECOND:
+                events += self._look(index)
+            events += self._stop(self.heard, _STOP_SECONDS[self._absence()])
         return events + (self._stop(self.heard, _INTERLUDE_SECONDS) if last else [])
 
     def _look(self, index: Index) -> list[Verdict]:
-        ear, best = self._ear, None
-        excerpt, search = ear.excerpt(), Search(index)
-        if excerpt.audible[-_STEP * STRETCH :].sum() >= 2 * STRETCH and not index.is_empty:
-            best = search.look(excerpt, self._pace.effort(index, ear.frames, len(ear.audible)))
+        ear, search, best = self._ear, Search(index), None
+        since = max(ear.first, ear.frames - next(self._lengths))
+        excerpt = ear.excerpt(since)
+        if excerpt.audible[-_SECOND:].sum() >= _SECOND / 2 and not index.is_empty:
+            best = search.look(excerpt, self._pace.effort(index, ear.frames, ear.frames - since))
         self.match_sum = best.match_sum if best else 0.0
-        if not best:
+        if not best or best.match_sum <= _HOLD:
             return []
-        leaders = best.recording, *best.tied
-        if self._playing and self._playing.recording in leaders and best.match_sum > _HOLD:
+        leaders, earlier = (best.recording, *best.tied), self._unconfirmed
+        if self._playing and self._playing.recording in leaders:
             self._playing, self._unconfirmed = self._playing._replace(last=self.heard), None
             ear.forget(ear.frames)
             return []
-        if best.match_sum <= THRESHOLD or (best.tied and len(ear.audible) < _TIED_FRAMES):
+        again = earlier and earlier.recording in leaders and self.heard < earlier.last + _CONFIRM_SECONDS
+        least = (_TIED_FRAMES if best.tied else _CONFIRM_FRAMES) if again else 0
+        if best.match_sum <= THRESHOLD or ear.frames - since < least:
             return []
-        began = ear.first * ANALYSIS.frame_seconds
-        best = search.refined(best)
-        earlier = self._unconfirmed
         ear.forget(ear.frames)
-        if (
-            not earlier
-            or earlier.recording not in leaders
-            or self.heard - earlier.last > _CONFIRM_SECONDS
-        ):
-            self._unconfirmed = _Sighting(best.recording, began + _onset(excerpt, best), self.heard)
-            return []
+        best, began = search.refined(best), since * ANALYSIS.frame_seconds
+        if earlier and again:
+            return self._announce(best, began, earlier)
+        self._unconfirmed = _Sighting(best.recording, began + _onset(excerpt, best), self.heard)
+        return []
+
+    def _announce(self, best: Standing, began: float, earlier: _Sighting) -> list[Verdict]:
         # If the song began within the first excerpt, its own clock says exactly when.
         at = max(earlier.first, began - best.offset / best.speed)
         stop = self._stop(at, _INTERLUDE_SECONDS)
@@ -91,17 +96,16 @@ class Follower:
         if not self._playing or now - self._playing.last < patience:
             return []
         at, self._playing = self._playing.last, None
-        sounding = self._ear.audible[-4 * _STEP * STRETCH :]
-        return [
-            Unnamed(
-                at, self.heard, "silence" if len(sounding) and not sounding.any() else "unknown"
-            )
-        ]
+        return [Unnamed(at, self.heard, self._absence())]
+
+    def _absence(self) -> Reason:
+        lately = self._ear.audible[-4 * _SECOND :]
+        return "silence" if len(lately) and not lately.any() else "unknown"
 
 
 def _onset(excerpt: Excerpt, best: Standing) -> float:
     """Return the seconds into an excerpt at which its points begin to meet the song's."""
     shared = pyramid.shared(*excerpt, best.place)
     by_frame = np.bincount(excerpt.points["frame"][shared], minlength=len(excerpt.audible))
-    surplus = np.cumsum(by_frame - 0.6 * by_frame[-_STEP * STRETCH :].mean())
+    surplus = np.cumsum(by_frame - 0.6 * by_frame[-_SECOND:].mean())
     return float(surplus.argmin()) * ANALYSIS.frame_seconds
