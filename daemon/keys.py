@@ -6,12 +6,15 @@ public key. The client's file holds its secret key and the daemon's public key, 
 
 import os
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 import zmq
 
 from tunehound.index.errors import Code, TunehoundError
+
+_NAME = re.compile(r"\w[\w.-]*")  # so the `kitchen~` that an editor leaves lets nobody in
 
 
 class ClientKeys(NamedTuple):
@@ -35,14 +38,16 @@ class DaemonKeys:
 
     def callback(self, _domain: str, key: bytes) -> bool:
         """Tell ZeroMQ's authenticator whether to let a key in. The list is read anew each time."""
-        try:
-            return any(file.read_bytes().strip() == key for file in self.allowed.iterdir())
-        except OSError:
-            return False
+        for file in self.allowed.glob("*"):
+            with suppress(OSError, UnicodeError):  # one bad entry locks nobody else out
+                listed = file.read_text(encoding="utf-8-sig").strip().encode()
+                if listed == key and _NAME.fullmatch(file.name):
+                    return True
+        return False
 
     def admit(self, name: str, key_file: Path) -> None:
         """Make a client's key file and allow its key, making the daemon's own key if need be."""
-        if not re.fullmatch(r"\w[\w.-]*", name):
+        if not _NAME.fullmatch(name):
             raise TunehoundError(Code.BAD_USAGE, "a name holds letters, digits, dots and dashes")
         for taken in (self.allowed / name, key_file):
             if taken.exists():

@@ -56,6 +56,19 @@ def test_a_wrong_key_is_reported_as_a_wrong_key(remote, stocked, scratch):
             assert code_of(client.status) == code_of(next, client.events()) == Code.WRONG_KEY
 
 
+def test_clutter_among_the_allowed_keys_neither_admits_nor_bars(remote, stocked, scratch):
+    allowed = stocked.store / "keys" / "allowed"
+    assert stocked.run("keys", "den", cwd=scratch).status == 0
+    (allowed / "den").rename(allowed / "den~")
+    (allowed / "kitchen").write_text("\ufeff" + (allowed / "kitchen").read_text(), newline="\r\n")
+    for number in range(20):
+        (allowed / f"old{number}").mkdir()
+    with Client(remote, key=scratch / "kitchen.key") as client:
+        assert client.status().songs == 10
+    with Client(remote, key=scratch / "den.key") as client:
+        assert code_of(client.status) == Code.WRONG_KEY
+
+
 def test_tcp_without_curve_gets_nothing(remote):
     with Plain(remote, rcvtimeo=500) as plain, pytest.raises(zmq.Again):
         plain.send("status")
