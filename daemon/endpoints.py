@@ -33,8 +33,7 @@ def parse_endpoint(text: str) -> Endpoint:
         if len(os.fsencode(path)) > _LONGEST_PATH:
             raise ValueError(f"the socket's path is longer than {_LONGEST_PATH} bytes: {path}")
         return Endpoint(f"ipc://{path}", f"ipc://{path}.events")
-    if (remote := re.fullmatch(r"(tcp://[\w.*:\[\]-]+):(\d+)", text)) and 0 < int(
-        remote[2]
-    ) < 65535:
+    remote = re.fullmatch(r"(tcp://[\w.*:\[\]-]+):(\d+)", text)
+    if remote and 0 < int(remote[2]) < 65535:
         return Endpoint(text, f"{remote[1]}:{int(remote[2]) + 1}")
     raise ValueError(f"an endpoint looks like ipc:///path/to/socket or tcp://host:5858, not {text}")

@@ -7,6 +7,7 @@ from itertools import islice
 from tunehound.daemon import views
 from tunehound.daemon.protocol import limits, replies, requests
 from tunehound.index.errors import Code, TunehoundError
+from tunehound.index.library.files import open_at_once
 from tunehound.index.library.snapshot import Snapshot
 from tunehound.index.song import Song
 
@@ -54,9 +55,10 @@ def _excluded(snapshot: Snapshot, picks: tuple[requests.Pick, ...]) -> set[int]:
 def _read(song: Song, offset: int) -> bytes:
     """Read only the file that was indexed: whatever has since taken its name is not a song."""
     try:
-        with open(os.open(song.path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
+        with open_at_once(song.path) as file:
             status = os.fstat(file.fileno())
-            if (status.st_size, status.st_mtime_ns) == (song.size, song.modified_ns):
+            same = (status.st_size, status.st_mtime_ns) == (song.size, song.modified_ns)
+            if same and not song.offline:
                 return os.pread(file.fileno(), limits.READ_BYTES, offset)
         reason = "it has changed since it was indexed"
     except OSError as error:

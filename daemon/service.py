@@ -18,7 +18,6 @@ from tunehound.daemon.upkeep.crew import Crew
 from tunehound.daemon.upkeep.keeper import Keeper
 from tunehound.daemon.upkeep.scanner import Scanner, Tally
 from tunehound.daemon.upkeep.watcher import Watcher
-from tunehound.index.errors import Code
 from tunehound.index.library.files import excluder, within
 from tunehound.index.library.library import Changes, Library
 from tunehound.index.library.snapshot import Snapshot, ambiguous
@@ -38,7 +37,7 @@ class Service:
         self._keeper = Keeper(library, self._announce)
         self._crew = Crew(config.workers, config.cluster)
         self._scanner = Scanner(self._keeper, self._crew, excluded)
-        self._watcher = Watcher(self._scanner, lambda: library.folders, excluded)
+        self._watcher = Watcher(self._keeper, self._scanner, excluded)
         self._queries = Queries(lambda: library.snapshot, publish)
 
     def chores(self) -> list[Callable[[], Coroutine[None, None, None]]]:
@@ -48,6 +47,7 @@ class Service:
 
     def close(self) -> None:
         self._queries.close()
+        self._scanner.close()
         self._crew.close()
         self._keeper.close()
 
@@ -81,7 +81,7 @@ class Service:
             await scan
         finally:
             scan.cancel()
-        for path, error in tally.failures:
+        for path, error in tally.failures.items():
             await exchange.send(replies.Failed(Path(path), error.code, error.message))
 
     async def _remove(self, exchange: Exchange, picks: tuple[requests.Pick, ...]) -> None:
@@ -102,9 +102,12 @@ class Service:
 
     def _status(self) -> replies.Status:
         songs = self._library.snapshot.songs.values()
-        failures = list(self._library.failures.values())
-        scans, counts = self._scanner.running, self._queries.counts
-        scan = replies.Scan(sum(t.done for t in scans), sum(t.total for t in scans))
+        watched = within(self._library.folders)
+        failures = {p: error for p, error in self._scanner.unreadable.items() if watched(p)}
+        failures |= self._library.failures.copy()
+        # Scans overlap, as when a folder that is being added is first watched.
+        scan = max(self._scanner.running, key=lambda tally: tally.total, default=None)
+        counts = self._queries.counts
         resident_pages = int(Path("/proc/self/statm").read_text().split()[1])
         return replies.Status(
             version=self._version,
@@ -115,11 +118,11 @@ class Service:
             offline=sum(song.offline for song in songs),
             failed=len(failures),
             failures=tuple(
-                replies.Failed(Path(file.path), file.code or Code.NOT_AUDIO, file.message)
-                for file in islice(failures, _FAILURES_SHOWN)
+                replies.Failed(Path(path), error.code, error.message)
+                for path, error in islice(failures.items(), _FAILURES_SHOWN)
             ),
             folders=tuple(map(Path, self._library.folders)),
-            scan=scan if scans else None,
+            scan=replies.Scan(scan.done, scan.total) if scan else None,
             ncd=self._library.snapshot.ncd is not None,
             queries={name: counts[name] for name in ("open", "matched", "unmatched", "unfinished")},
         )

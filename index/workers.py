@@ -1,5 +1,6 @@
 """Where heavy work runs: local processes or a Dask cluster, behind one Executor."""
 
+import errno
 import multiprocessing
 import os
 import signal
@@ -7,11 +8,14 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, Future
 from contextlib import contextmanager
 from threading import Thread
-from typing import Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from pebble import ProcessPool
 
 from tunehound.index.errors import Code, TunehoundError
+
+if TYPE_CHECKING:
+    from distributed import Client
 
 Result = TypeVar("Result")
 
@@ -66,6 +70,20 @@ def _start_worker() -> None:
     Thread(target=follow_parent, daemon=True).start()
 
 
+class _Cluster(Executor):
+    """Dask's own executor takes work while it has no scheduler, and never answers for it."""
+
+    def __init__(self, client: "Client") -> None:
+        # Not pure: a path that is analysed twice may hold other audio the second time.
+        self._client, self._executor = client, client.get_executor(pure=False)
+
+    def submit(self, fn: Callable[..., Result], /, *args: Any, **kwargs: Any) -> Future[Result]:
+        if self._client.status != "running":
+            raise ConnectionError(errno.ENOTCONN, "the Dask scheduler has gone")
+        future: Future[Result] = self._executor.submit(fn, *args, **kwargs)
+        return future
+
+
 @contextmanager
 def _cluster(address: str) -> Iterator[Workers]:
     try:
@@ -78,5 +96,4 @@ def _cluster(address: str) -> Iterator[Workers]:
     except (OSError, ValueError):
         raise TunehoundError(Code.WORKER, f"no Dask scheduler answers at {address}") from None
     with client:
-        # Not pure: a path that is analysed twice may hold other audio the second time.
-        yield Workers(client.get_executor(pure=False), max(1, sum(client.nthreads().values())))
+        yield Workers(_Cluster(client), max(1, sum(client.nthreads().values())))

@@ -1,11 +1,15 @@
 """Workers that exist only while there is something to analyse: idle ones would hold memory."""
 
 import asyncio
+from collections.abc import Callable
 from contextlib import ExitStack
+from typing import TypeVar
 
 from tunehound.index.errors import Code, TunehoundError
 from tunehound.index.library.analyse import Sound, Tags, analyse
 from tunehound.index.workers import Workers, open_workers
+
+Result = TypeVar("Result")
 
 _IDLE_SECONDS = 60
 
@@ -26,19 +30,23 @@ class Crew:
             self._dismiss_later()
             return self._workers
 
-    async def analyse(self, path: str) -> tuple[Tags, Sound]:
-        """Analyse a file. A worker may die through no fault of its file, so each gets two tries."""
-        executor = (await self.hire()).executor
+    async def analyse(self, path: str) -> tuple[Tags, Sound] | TunehoundError:
+        """Return a file's analysis, or what is wrong with it. Raises if the workers are lost.
+
+        A worker may die through no fault of its file, so each file gets two tries.
+        """
+        workers = await self.hire()
         self._busy += 1
         try:
             for _ in range(2):
                 try:
-                    return await asyncio.wrap_future(executor.submit(analyse, path))
-                except TunehoundError:
-                    raise
+                    return await _call(workers, analyse, path)
+                except TunehoundError as error:
+                    return error
                 except Exception as error:
                     cause = error
-            raise TunehoundError(Code.WORKER, f"the decoder crashed or hung ({cause})")
+            await self._check(workers)
+            return TunehoundError(Code.WORKER, f"the decoder crashed or hung ({cause})")
         finally:
             self._busy -= 1
             self._dismiss_later()
@@ -47,13 +55,37 @@ class Crew:
         self._workers = None
         self._stack.close()
 
+    async def _check(self, workers: Workers) -> None:
+        """Blame no file while the workers fail at everything; the next `hire` starts afresh."""
+        try:
+            await _call(workers, int)
+        except Exception:
+            if workers is self._workers:
+                self._dismiss()
+            who = f"the Dask scheduler at {self._cluster}" if self._cluster else "the workers"
+            raise TunehoundError(Code.WORKER, f"lost touch with {who}") from None
+
+    def _dismiss(self) -> None:
+        self._workers = None
+        asyncio.get_running_loop().run_in_executor(None, self._stack.pop_all().close)
+
     def _dismiss_later(self) -> None:
-        def dismiss() -> None:
+        def dismiss_if_idle() -> None:
             if not self._busy:
-                self._workers = None
-                loop.run_in_executor(None, self._stack.pop_all().close)
+                self._dismiss()
 
         if self._dismissal:
             self._dismissal.cancel()
-        loop = asyncio.get_running_loop()
-        self._dismissal = loop.call_later(_IDLE_SECONDS, dismiss)
+        self._dismissal = asyncio.get_running_loop().call_later(_IDLE_SECONDS, dismiss_if_idle)
+
+
+async def _call(workers: Workers, work: Callable[..., Result], *arguments: object) -> Result:
+    """Dask cancels what it has lost, which must not pass for the caller's being cancelled."""
+    future = asyncio.wrap_future(workers.executor.submit(work, *arguments))
+    try:
+        await asyncio.wait([future])
+        if future.cancelled():
+            raise ConnectionError("the work was dropped")
+        return future.result()
+    finally:
+        future.cancel()

@@ -62,3 +62,4 @@ class Keeper:
 
     def close(self) -> None:
         self._writer.shutdown(wait=False, cancel_futures=True)
+        self.library.store.close()  # which folds SQLite's log into its one file

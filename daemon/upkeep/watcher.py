@@ -2,15 +2,12 @@
 
 import asyncio
 import logging
-import os
 import time
-from collections.abc import Callable, Collection
-from contextlib import suppress
+from collections.abc import Callable
+from contextlib import closing
 
-from watchdog import events
-from watchdog.observers import Observer
-from watchdog.observers.api import ObservedWatch
-
+from tunehound.daemon.upkeep.inotify import Inotify, Kind, identity
+from tunehound.daemon.upkeep.keeper import Keeper
 from tunehound.daemon.upkeep.scanner import Scanner, Tally
 from tunehound.index.errors import TunehoundError
 from tunehound.index.library.files import within
@@ -20,104 +17,69 @@ log = logging.getLogger(__name__)
 _POLL_SECONDS = 0.5
 _QUIET_SECONDS = 1  # after a change, before it is scanned
 _STALL_SECONDS = 60  # likewise, for a file that was written to and has not been closed
+_RETRY_SECONDS = 60  # after a scan that a full disk or a lost cluster stopped
 _RESCAN_SECONDS = 3600  # network drives report no changes
-_NOTICED = [
-    *(events.FileCreatedEvent, events.FileModifiedEvent, events.FileClosedEvent),
-    *(events.FileMovedEvent, events.FileDeletedEvent),
-    *(events.DirCreatedEvent, events.DirMovedEvent, events.DirDeletedEvent),
-]
-
-_Identity = tuple[int, int] | None  # a folder's device and inode, which change with a mount
 
 
-class Watcher(events.FileSystemEventHandler):
-    def __init__(
-        self,
-        scanner: Scanner,
-        folders: Callable[[], Collection[str]],
-        excluded: Callable[[str], bool],
-    ) -> None:
-        self._scanner, self._folders, self._excluded = scanner, folders, excluded
-        self._loop = asyncio.get_running_loop()
-        self._observer = Observer()
-        self._watches: dict[str, tuple[_Identity, ObservedWatch | None]] = {}
+class Watcher:
+    def __init__(self, keeper: Keeper, scanner: Scanner, excluded: Callable[[str], bool]) -> None:
+        self._keeper, self._scanner, self._excluded = keeper, scanner, excluded
         self._due: dict[str, float] = {}
-        self._writing = scanner.writing
+        self._rescan = 0.0
 
     async def run(self) -> None:
-        """Scan every folder, and then whatever changes, for ever."""
-        self._observer, self._watches = Observer(), {}
-        self._observer.start()
-        rescan = time.monotonic() + _RESCAN_SECONDS
-        try:
+        """Scan the whole library, and then whatever changes, for ever."""
+        library, self._rescan = self._keeper.library, 0.0
+        mounts: dict[str, object] = {}
+        with closing(Inotify(self._notice)) as inotify:
             async with asyncio.TaskGroup() as scans:
                 while True:
-                    folders, now = self._folders(), time.monotonic()
-                    paths = await asyncio.to_thread(self._rewatch, folders)
-                    if now > rescan:
-                        paths, rescan = list(folders), now + _RESCAN_SECONDS
-                    for path in [path for path, due in self._due.items() if due < now]:
-                        del self._due[path]
-                        self._writing.discard(path)
-                        paths.append(path)
-                    if paths := list(filter(within(folders), paths)):
-                        scans.create_task(self._scan(paths))
+                    before, mounts = mounts, await asyncio.to_thread(_mounts, library.folders)
+                    is_watched = within(mounts)
+                    if before.keys() - mounts.keys():
+                        inotify.keep(is_watched)
+                    paths = [folder for folder, _ in mounts.items() - before.items()]
+                    if time.monotonic() >= self._rescan:
+                        self._rescan = time.monotonic() + _RESCAN_SECONDS
+                        paths = [*mounts, *await self._keeper.write(library.strays)]
+                    if paths := [*sorted(paths), *filter(is_watched, self._take_due())]:
+                        scans.create_task(self._scan(paths, inotify))
                     await asyncio.sleep(_POLL_SECONDS)
-        finally:
-            self._observer.stop()
 
-    def on_any_event(self, event: events.FileSystemEvent) -> None:
-        """Called on the observer's thread."""
-        with suppress(RuntimeError):  # the loop has closed
-            self._loop.call_soon_threadsafe(self._notice, event)
+    def _notice(self, path: str, kind: Kind) -> None:
+        writing = self._scanner.writing
+        if kind & Kind.OVERFLOW:
+            self._rescan = 0
+        elif self._excluded(path) or (kind & Kind.ATTRIB and path in writing):
+            return
+        elif kind & Kind.MODIFY:
+            self._due[path] = time.monotonic() + _STALL_SECONDS
+            writing.add(path)
+        else:
+            self._due[path] = time.monotonic() + _QUIET_SECONDS
+            writing.discard(path)
 
-    def _notice(self, event: events.FileSystemEvent) -> None:
-        unfinished = isinstance(event, events.FileModifiedEvent)
-        for path in map(os.fsdecode, filter(None, (event.src_path, event.dest_path))):
-            if not self._is_excluded(path):
-                self._due[path] = time.monotonic() + (
-                    _STALL_SECONDS if unfinished else _QUIET_SECONDS
-                )
-                (self._writing.add if unfinished else self._writing.discard)(path)
+    def _take_due(self) -> list[str]:
+        """Once a path is due, take those nearly due too: a move's two ends belong in one scan."""
+        now = time.monotonic()
+        if min(self._due.values(), default=now) >= now:
+            return []
+        paths = [path for path, due in self._due.items() if due < now + _POLL_SECONDS]
+        for path in paths:
+            del self._due[path]
+            self._scanner.writing.discard(path)
+        return paths
 
-    def _is_excluded(self, path: str) -> bool:
-        while path and path not in self._watches:
-            if self._excluded(path):
-                return True
-            path = path.rpartition("/")[0]
-        return False
-
-    def _rewatch(self, folders: Collection[str]) -> list[str]:
-        """Watch the folders that are new, remounted or gone, and return them."""
-        identities = {folder: _identity(folder) for folder in folders}
-        for folder, (identity, watch) in list(self._watches.items()):
-            if folder not in identities or identities[folder] != identity:
-                del self._watches[folder]
-                if watch:
-                    self._observer.unschedule(watch)
-        fresh = [folder for folder in folders if folder not in self._watches]
-        for folder in fresh:
-            self._watches[folder] = identities[folder], None
-            try:
-                watch = self._observer.schedule(self, folder, recursive=True, event_filter=_NOTICED)
-                self._watches[folder] = identities[folder], watch
-            except OSError as error:
-                log.warning("cannot watch %r: %s", folder, error.strerror)
-        return fresh
-
-    async def _scan(self, paths: list[str]) -> None:
+    async def _scan(self, paths: list[str], inotify: Inotify) -> None:
         tally = Tally()
         try:
-            await self._scanner.scan(paths, tally)
+            await self._scanner.scan(paths, tally, entering=inotify.watch)
         except TunehoundError as error:
-            log.error("a scan stopped: %s", error)
+            log.error("a scan stopped, and will be tried again: %s", error)
+            self._due = dict.fromkeys(paths, time.monotonic() + _RETRY_SECONDS) | self._due
         if tally.changes:
-            log.info("a scan changed %d songs", len(tally.changes))
+            log.info("songs changed by a scan: %d", len(tally.changes))
 
 
-def _identity(folder: str) -> _Identity:
-    try:
-        status = os.stat(folder)
-    except OSError:
-        return None
-    return status.st_dev, status.st_ino
+def _mounts(folders: tuple[str, ...]) -> dict[str, object]:
+    return {folder: identity(folder) for folder in folders}

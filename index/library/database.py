@@ -15,6 +15,10 @@ from tunehound.index.library.schema import APPLICATION_ID, TABLES, VERSION
 from tunehound.index.settings import ANALYSIS
 
 _NAME = "library.sqlite"
+_WRITING = """
+    PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;
+    PRAGMA journal_size_limit = 16777216;  -- the log swells while `ncd rebuild` reads
+"""
 _DAMAGED = "is damaged; restore a backup, or move it away and add your music again"
 _CAUSES = {
     sqlite3.SQLITE_FULL: "cannot grow: the disk is full",
@@ -77,8 +81,7 @@ def connect(folder: Path, *, write: bool) -> sqlite3.Connection:
             connection.close()
             raise
         if write:
-            for pragma in ("journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON"):
-                connection.execute(f"PRAGMA {pragma}")
+            connection.executescript(_WRITING)
     return connection
 
 
@@ -116,6 +119,8 @@ def _whole_or_absent(path: Path) -> Iterator[sqlite3.Connection]:
         draft.touch(mode=0o600)
         with closing(sqlite3.connect(draft)) as connection:
             yield connection
+        for suffix in ("-wal", "-shm"):  # SQLite would replay a deleted store's log into this one
+            Path(f"{path}{suffix}").unlink(missing_ok=True)
         draft.rename(path)
 
 

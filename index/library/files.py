@@ -1,12 +1,13 @@
 """Files on disk: finding them, and telling whether one has changed or only moved."""
 
+import errno
 import os
 import stat
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from fnmatch import translate
 from re import compile as compile_pattern
-from typing import Literal, NamedTuple
+from typing import BinaryIO, Literal, NamedTuple
 
 import xxhash
 from msgspec import Struct
@@ -52,13 +53,27 @@ class File(Struct, frozen=True, gc=False):
     message: str = ""
 
 
-def fingerprint(path: str, size: int) -> bytes:
+def open_at_once(path: str) -> BinaryIO:
+    """Open a file without waiting, should a pipe have taken its name."""
+    return open(path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK))
+
+
+def inspect(path: str) -> File:
     """Digest a file's size, start, middle and end: enough to know it again under another name."""
-    digest = xxhash.xxh3_64(seed=size)
-    with open(path, "rb") as file:
-        for start in (0, size // 2, max(0, size - _SAMPLE_BYTES)):
+    with open_at_once(path) as file:
+        stamp = Stamp.of(os.fstat(file.fileno()))
+        digest = xxhash.xxh3_64(seed=stamp.size)
+        for start in (0, stamp.size // 2, max(0, stamp.size - _SAMPLE_BYTES)):
             digest.update(os.pread(file.fileno(), _SAMPLE_BYTES, start))
-    return digest.digest()
+    return File(path, stamp, digest.digest())
+
+
+def is_gone(file: File) -> bool:
+    """Tell whether a file's path now holds something else, or nothing."""
+    try:
+        return inspect(file.path).fingerprint != file.fingerprint
+    except OSError:
+        return not os.path.isfile(file.path)
 
 
 def within(roots: Iterable[str]) -> Callable[[str], bool]:
@@ -81,7 +96,7 @@ def excluder(patterns: Iterable[str]) -> Callable[[str], bool]:
 
 
 def walk(
-    roots: Iterable[str], excluded: Callable[[str], bool]
+    roots: Iterable[str], excluded: Callable[[str], bool], entering: Callable[[str], None]
 ) -> Iterator[tuple[str, Stamp | OSError]]:
     """Yield each regular file at or under the roots once, and each path that cannot be read.
 
@@ -98,9 +113,12 @@ def walk(
             if stat.S_ISREG(status.st_mode):
                 yield path, Stamp.of(status)
             elif stat.S_ISDIR(status.st_mode):
+                entering(path)
                 entries = sorted(os.scandir(path), key=lambda entry: entry.name)
                 entries = [entry for entry in entries if not excluded(entry.path)]
                 pending.extendleft(e.path for e in reversed(entries) if not e.is_symlink())
                 pending.extend(e.path for e in entries if e.is_symlink())
+            else:
+                raise OSError(errno.EINVAL, "it is neither a file nor a folder")
         except OSError as error:
             yield path, error

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from tunehound.index.errors import TunehoundError
 from tunehound.index.library.analyse import Sound, Tags
-from tunehound.index.library.files import AUDIO_SUFFIXES, File, Stamp, within
+from tunehound.index.library.files import AUDIO_SUFFIXES, File, Stamp, is_gone, within
 from tunehound.index.library.shelves import Shelves
 from tunehound.index.library.snapshot import Snapshot
 from tunehound.index.library.store import Store
@@ -30,7 +30,7 @@ class Library:
         self.store = store
         self.shelves = Shelves(store)
         self.folders = tuple(store.folders())
-        self.failures: dict[str, File] = {}
+        self.failures: dict[str, TunehoundError] = {}
         self._files: dict[str, File] = {}
         self._twins: defaultdict[bytes, set[str]] = defaultdict(set)  # paths, by fingerprint
         for file in store.files():
@@ -66,47 +66,70 @@ class Library:
             self.store.remember(new)
             self.folders = tuple(sorted({*self.folders, *new}))
 
-    def survey(
-        self, roots: Collection[str], found: dict[str, Stamp], insist: Collection[str]
-    ) -> tuple[Changes, list[str]]:
-        """Compare what a walk of the roots found with what is known.
+    def strays(self) -> list[str]:
+        """Return the files that were added by name, and lie in none of the folders."""
+        watched = within(self.folders)
+        return [
+            f.path for f in self._files.values() if f.state != "removed" and not watched(f.path)
+        ]
 
-        Returns the songs that went offline or came back, and the paths that need a closer look.
-        Removed files need none, unless they are among those insisted on.
+    def covers(self, path: str) -> bool:
+        return path in self._files or within(self.folders)(path)
+
+    def is_removed(self, path: str) -> bool:
+        return path in self._files and self._files[path].state == "removed"
+
+    def stale(self, found: dict[str, Stamp], insist: Collection[str]) -> list[str]:
+        """Return the paths that need a closer look: new, changed, or insisted on and no song."""
+        return [
+            path
+            for path, stamp in found.items()
+            if not (known := self._files.get(path))
+            or known.stamp != stamp
+            or (known.state != "song" and path in insist)
+        ]
+
+    def survey(
+        self, roots: Collection[str], found: dict[str, Stamp], unread: Iterable[str]
+    ) -> Changes:
+        """Mark the songs under the roots offline or online, by what a walk of them found.
+
+        A song that may have moved to one of the `unread` paths is left for `recognise`.
         """
         is_within, flipped = within(roots), []
+        arrivals = {found[path][:2] for path in unread}
         for song in self._songs.values():
             if song.offline == (song.path in found) and is_within(song.path):
-                offline = not os.path.isfile(song.path)  # a walk also leaves out what is excluded
-                flipped += [replace(song, offline=offline)] if offline != song.offline else []
+                # Ask the disk again, since a walk also leaves out what is excluded.
+                offline = song.path in self.failures or not os.path.isfile(song.path)
+                moving = offline and (song.size, song.modified_ns) in arrivals
+                if offline != song.offline and not moving:
+                    flipped.append(replace(song, offline=offline))
         self.store.set_offline(flipped)
         changes = self._apply(("offline" if song.offline else "online", song) for song in flipped)
-        gone = (path for path in self.failures if path not in found and path not in self._ids)
-        self._drop([], list(filter(is_within, gone)))
-
-        def stale(path: str) -> bool:
-            known = self._files.get(path)
-            if known and known.state == "removed":
-                return path in insist
-            return not known or known.stamp != found[path]
-
-        return changes, list(filter(stale, found))
+        useless = (p for p, file in self._files.items() if file.code and p not in self._ids)
+        gone = [p for p in useless if p not in found and is_within(p) and not self.is_removed(p)]
+        self._drop([], gone)
+        return changes
 
     def recognise(self, file: File, insist: bool) -> Changes | None:
-        """Deal with a file that needs no decoding, as it has only moved or been touched."""
-        if known := self._files.get(file.path):
-            same = known.fingerprint == file.fingerprint and known.stamp[:2] == file.stamp[:2]
-            if not same or known.state != "song":
-                return None if known.state != "removed" or insist else []
-            self.store.put_file(file)
-            self._note(file)
+        """Deal with a file that needs no decoding: it has moved, been touched or been removed."""
+        known = self._files.get(file.path)
+        if not known or known.fingerprint != file.fingerprint:
+            for twin in (
+                self._files[path] for path in sorted(self._twins.get(file.fingerprint, ()))
+            ):
+                if twin.state == "song" or (twin.state == "removed" and not insist):
+                    if is_gone(twin):
+                        return self._apply(self._move(twin.path, replace(file, state=twin.state)))
+                    if not known and os.path.samefile(twin.path, file.path):
+                        return []
+        if not known:
+            return None
+        same = known.fingerprint == file.fingerprint and known.stamp[:2] == file.stamp[:2]
+        if (known.state == "song" and same) or (known.state == "removed" and not insist):
+            self._put(replace(file, state=known.state))
             return []
-        for twin in (self._files[path] for path in sorted(self._twins.get(file.fingerprint, ()))):
-            if twin.state == "song" or (twin.state == "removed" and not insist):
-                if not os.path.exists(twin.path):
-                    return self._move(twin.path, replace(file, state=twin.state))
-                if os.path.samefile(twin.path, file.path):
-                    return []
         return None
 
     def add(self, file: File, tags: Tags, sound: Sound) -> Changes:
@@ -116,22 +139,25 @@ class Library:
             s for s in self._songs.values() if s.sound == sound.id and not os.path.exists(s.path)
         )
         if change == "added" and self.store.atoms([sound.id]) and (song := next(lost, None)):
-            self._move(song.path, file)
+            # Until the tags are stored too, the file must still look changed.
+            self._hold(self._move(song.path, replace(self._files[song.path], path=file.path)))
             change = "moved"
         song = self.store.put_song(file, tags, sound, *self._lineage(sound))
         self._note(file)
         return self._apply([(change, song)])
 
-    def reject(self, file: File, error: TunehoundError) -> None:
+    def reject(self, file: File, error: TunehoundError) -> Changes:
         """Note a file that cannot be decoded, so as not to try it again until it changes.
 
-        A song that the file used to hold stays in the library.
+        A song that the file used to hold stays in the library, offline.
         """
-        expected = file.path.lower().endswith(AUDIO_SUFFIXES) or file.path in self._ids
-        file = replace(file, state="failed" if expected else "ignored")
+        song = self._songs.get(self._ids.get(file.path, 0))
         file = replace(file, code=error.code, message=error.message)
-        self.store.put_file(file)
-        self._note(file)
+        expected = song or file.path.lower().endswith(AUDIO_SUFFIXES)
+        self._put(replace(file, state="failed" if expected else "ignored"))
+        if not song or song.offline:
+            return []
+        return self._apply([("offline", replace(song, offline=True))])
 
     def rejections(
         self, paths: Iterable[str], insist: Collection[str]
@@ -141,7 +167,7 @@ class Library:
             (path, TunehoundError(file.code, file.message))
             for path in paths
             if (file := self._files.get(path)) and file.code
-            if file.state == "failed" or path in insist
+            if file.state == "failed" or (file.state == "ignored" and path in insist)
         ]
 
     def remove(self, songs: Iterable[Song], folders: Collection[str]) -> Changes:
@@ -164,22 +190,30 @@ class Library:
             self._forget(path)
 
     def _move(self, old_path: str, file: File) -> Changes:
-        song = self.store.move(old_path, file)
+        """A song that loses its name takes the old one, so that swapped names keep their ids."""
+        trade = file.path in self._ids or self.is_removed(file.path)
+        songs = self.store.move(old_path, file, trade=trade)
         self._forget(old_path)
+        if trade:
+            self._note(replace(self._files[file.path], path=old_path))
         self._note(file)
-        return self._apply([("moved", song)] if song else [])
+        return [("offline" if song.offline else "moved", song) for song in songs]
 
     def _apply(self, changes: Iterable[tuple[Change, Song]]) -> Changes:
         changes = list(changes)
-        for change, song in changes:
+        self._hold(changes)
+        self.unpublished += changes
+        return changes
+
+    def _hold(self, changes: Changes) -> None:
+        for _, song in changes:
             if old := self._songs.get(song.id):
                 del self._ids[old.path]
+        for change, song in changes:
             if change == "removed":
                 del self._songs[song.id]
             else:
                 self._songs[song.id], self._ids[song.path] = song, song.id
-        self.unpublished += changes
-        return changes
 
     def _lineage(self, sound: Sound) -> tuple[int, float]:
         """Return the recording that a sound is a copy of and its lead on it, or else its own id."""
@@ -191,14 +225,20 @@ class Library:
                 return recording, other_lead + lead
         return sound.id, 0.0
 
+    def _put(self, file: File) -> None:
+        self.store.put_file(file)
+        self._note(file)
+
     def _note(self, file: File) -> None:
         self._forget(file.path)
         self._files[file.path] = file
         self._twins[file.fingerprint].add(file.path)
-        if file.state == "failed":
-            self.failures[file.path] = file
+        if file.state == "failed" and file.code:
+            self.failures[file.path] = TunehoundError(file.code, file.message)
 
     def _forget(self, path: str) -> None:
         if file := self._files.pop(path, None):
             self._twins[file.fingerprint].discard(path)
+            if not self._twins[file.fingerprint]:
+                del self._twins[file.fingerprint]
             self.failures.pop(path, None)

@@ -52,19 +52,7 @@ class Store:
         return [_song(*row) for row in self._read(f"{_SONGS} ORDER BY songs.id")]
 
     def files(self) -> list[File]:
-        return [
-            File(
-                os.fsdecode(path),
-                Stamp(size, modified, changed),
-                mark,
-                state,
-                code and Code(code),
-                why,
-            )
-            for path, size, modified, changed, mark, state, code, why in self._read(
-                "SELECT * FROM files"
-            )
-        ]
+        return [_file(*row) for row in self._read("SELECT * FROM files")]
 
     def folders(self) -> list[str]:
         return [os.fsdecode(path) for [path] in self._read("SELECT * FROM folders")]
@@ -115,19 +103,29 @@ class Store:
             return _song(*sql.execute(f"{_SONGS} WHERE path = ?", (path,)).fetchone())
 
     def put_file(self, file: File) -> None:
-        with self._transaction():
+        """A song whose file can no longer be decoded goes offline."""
+        with self._transaction() as sql:
             self._put_file(file)
+            if file.state == "failed":
+                sql.execute("UPDATE songs SET offline = 1 WHERE path = ?", *_keys([file.path]))
 
-    def move(self, old_path: str, file: File) -> Song | None:
-        """Give a file, and its song if it has one, a new path."""
+    def move(self, old_path: str, file: File, *, trade: bool = False) -> list[Song]:
+        """Give a file, and its song if it has one, a new path. Returns the songs that moved.
+
+        What was at the new path is forgotten or, in a `trade`, takes the old one.
+        """
         old, new = os.fsencode(old_path), os.fsencode(file.path)
         with self._transaction() as sql:
-            sql.execute("DELETE FROM files WHERE path = ?", (new,))
-            sql.execute("UPDATE songs SET offline = 0 WHERE path = ?", (old,))
-            sql.execute("UPDATE files SET path = ? WHERE path = ?", (new, old))
+            if not trade:
+                sql.execute("DELETE FROM files WHERE path = ?", (new,))
+            renames = (b"", new), (new, old), (old, b"")
+            sql.executemany("UPDATE files SET path = ? WHERE path = ?", renames)
+            offline = (False, new), (not os.path.isfile(old), old)
+            sql.executemany("UPDATE songs SET offline = ? WHERE path = ?", offline)
             self._put_file(file)
-            row = sql.execute(f"{_SONGS} WHERE path = ?", (new,)).fetchone()
-        return _song(*row) if row else None
+            return [
+                _song(*row) for row in sql.execute(f"{_SONGS} WHERE path IN (?, ?)", (new, old))
+            ]
 
     def set_offline(self, songs: Iterable[Song]) -> None:
         with self._transaction() as sql:
@@ -174,6 +172,11 @@ class Store:
 
 def _keys(paths: Iterable[str]) -> list[tuple[bytes]]:
     return [(os.fsencode(path),) for path in paths]
+
+
+def _file(path: bytes, *row: Any) -> File:
+    *stamp, fingerprint, state, code, message = row
+    return File(os.fsdecode(path), Stamp(*stamp), fingerprint, state, code and Code(code), message)
 
 
 def _song(song_id: int, path: bytes, title: str, *rest: Any) -> Song:

@@ -7,7 +7,8 @@ from pathlib import Path
 import distributed
 import pytest
 
-from rig import Daemon, free_ports, until
+from rig import Daemon, code_of, free_ports, until
+from tunehound.client import Code
 from tunehound.index.library.store import Store
 from tunehound.index.ncd.table import NcdTable
 
@@ -88,3 +89,12 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_results(cluster, stocked,
         NcdTable.load(far.store).distances.tolist()
         == NcdTable.load(stocked.store).distances.tolist()
     )
+
+
+def test_a_lost_scheduler_stops_the_scan_and_blames_no_file(cluster, scratch, music):
+    with Daemon(scratch, "--cluster", cluster.address) as far, ThreadPoolExecutor() as threads:
+        adding = threads.submit(code_of, far.client.add, music)
+        until(lambda: cluster.client.who_has())
+        cluster.processes["scheduler"].kill()
+        assert adding.result() == Code.WORKER
+        assert far.client.status().failed == 0

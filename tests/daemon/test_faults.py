@@ -1,14 +1,18 @@
+import json
 import os
 import random
 import resource
+import select
 import shutil
 import signal
 import sqlite3
 import subprocess
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from itertools import repeat
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -22,9 +26,35 @@ def contents(store):
     return (store / "library.sqlite").read_bytes()
 
 
-def test_kill_9_at_50_random_moments_loses_nothing(scratch):
+@pytest.fixture
+def launch(scratch):
+    """Start commands in a few milliseconds each, with the store and socket of `Daemon(scratch)`."""
+    with subprocess.Popen(
+        [sys.executable, Path(__file__).with_name("nursery.py")],
+        env=os.environ | Daemon(scratch).env,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+    ) as nursery:
+
+        def launch(*arguments):
+            print(json.dumps([*arguments, "--workers", "1"]), file=nursery.stdin, flush=True)
+            return os.pidfd_open(int(nursery.stdout.readline()))
+
+        yield launch
+
+
+def kill(process):
+    with suppress(ProcessLookupError):
+        signal.pidfd_send_signal(process, signal.SIGKILL)
+    select.select([process], [], [])
+    os.close(process)
+
+
+def test_kill_9_at_50_random_moments_loses_nothing(scratch, launch):
     """Each round kills the daemon and an NCD rebuild, while one client adds and removes songs."""
-    chance, daemon = random.Random(0), Daemon(scratch, "--workers", 1)
+    chance, daemon = random.Random(0), Daemon(scratch)
     paths = [write(scratch / f"{n}.flac", clip(n, seconds=8)) for n in range(12)]
     for path in paths:
         os.utime(path, (0, 0))
@@ -39,23 +69,23 @@ def test_kill_9_at_50_random_moments_loses_nothing(scratch):
                 present.symmetric_difference_update(unsure)
                 unsure.clear()
 
-    daemon.start().client.add(*paths[:2])
+    def start():
+        process = launch("serve")
+        until(lambda: (scratch / "socket").is_socket() and daemon.answers())
+        return process
+
+    serving = start()
+    daemon.client.add(*paths[:2])
     present.update(paths[:2])
     for turn in range(50):
-        rebuild = [TUNEHOUND, "ncd", "rebuild", "--workers", "1", "--sizes"]
-        job = turn % 4 == 0 and subprocess.Popen(
-            rebuild, env=os.environ | daemon.env, stdout=subprocess.DEVNULL
-        )
+        doomed = [serving, launch("ncd", "rebuild", "--sizes")] if turn % 2 else [serving]
         with ThreadPoolExecutor() as threads:
             threads.submit(churn, random.Random(turn))
-            time.sleep(chance.uniform(0, 2 if job else 1.2))
-            children = daemon.children()
-            daemon.stop(signal.SIGKILL)
-            if job:
-                job.kill()
-                job.wait()
-        until(lambda children=children: all(map(is_gone, children)))
-        stored = {song.path for song in daemon.start().client.songs()}
+            time.sleep(chance.uniform(0, 0.4))
+            for process in doomed:
+                kill(process)
+        serving = start()
+        stored = {song.path for song in daemon.client.songs()}
         assert stored - unsure == present - unsure
         present, unsure = stored, set()
         for path in stored:
@@ -66,7 +96,7 @@ def test_kill_9_at_50_random_moments_loses_nothing(scratch):
     assert len(
         daemon.client.playlist(paths[0], recipe=Recipe(distance="ncd", size=20)).songs
     ) == len(present)
-    daemon.stop()
+    daemon.client.close()
 
 
 def test_a_full_disk_is_named_and_loses_nothing(stocked, scratch):
@@ -125,6 +155,20 @@ def test_a_backup_of_a_live_store_serves_the_same_songs(stocked, shared):
     assert shared.run("backup", stocked.store).status == 2
 
 
+def test_a_stopped_store_is_whole_in_its_one_file(stocked, scratch):
+    stocked.start().client.remove("Alder")
+    stocked.stop()
+    with closing(sqlite3.connect(shutil.copy(stocked.store / "library.sqlite", scratch))) as copy:
+        assert copy.execute("SELECT count(*) FROM songs").fetchone() == (9,)
+
+
+def test_the_log_of_a_deleted_store_stays_out_of_a_new_one(stocked):
+    stocked.start().client.remove("Alder")
+    stocked.stop(signal.SIGKILL)
+    (stocked.store / "library.sqlite").unlink()
+    assert stocked.start().titles() == []
+
+
 @pytest.mark.parametrize("same", ["TUNEHOUND_STORE", "TUNEHOUND_ENDPOINT"])
 def test_a_second_daemon_is_refused_and_the_first_is_unharmed(shared, scratch, same):
     ran = Daemon(scratch).run("serve", env={same: shared.env[same]})
@@ -138,14 +182,17 @@ def test_a_file_at_the_sockets_path_is_not_replaced(scratch):
     assert (scratch / "socket").read_text() == "precious"
 
 
-def test_sigterm_in_mid_scan_leaves_no_worker_and_blames_no_file(daemon, scratch, music):
+@pytest.mark.parametrize(("how", "status"), [(signal.SIGTERM, 0), (signal.SIGKILL, -9)])
+def test_a_stop_in_mid_scan_leaves_no_worker_and_blames_no_file(
+    daemon, scratch, music, how, status
+):
     shutil.copytree(music, scratch / "music")
     with ThreadPoolExecutor() as threads:
         adding = threads.submit(code_of, daemon.client.add, scratch / "music")
         until(daemon.workers)
         children = daemon.children()
-        daemon.stop()
-    assert adding.result() == Code.NO_DAEMON and daemon.process.returncode == 0
+        daemon.stop(how)
+    assert adding.result() == Code.NO_DAEMON and daemon.process.returncode == status
     until(lambda: all(map(is_gone, children)))
     daemon.start()
     until(lambda: daemon.titles() == list(TITLES))

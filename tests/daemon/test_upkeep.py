@@ -168,7 +168,7 @@ def test_excluded_files_are_neither_scanned_nor_watched(daemon, folder):
 
 def test_a_file_that_kills_its_worker_fails_alone(daemon, folder):
     fatal = folder / "fatal.flac"
-    write(fatal, np.tile(song(3), 20))
+    write(fatal, np.tile(song(3), 8))
     with ThreadPoolExecutor() as threads:
         adding = threads.submit(daemon.client.add, folder)
         while not adding.done():
@@ -182,6 +182,8 @@ def test_a_file_that_kills_its_worker_fails_alone(daemon, folder):
         (fatal, Code.WORKER)
     ]
     assert daemon.titles() == ["Alder", "Birch", "Cedar"]
+    daemon.client.add(fatal)
+    assert "fatal" in daemon.titles()
 
 
 def test_a_long_mix_needs_little_memory_and_is_placed_right_at_its_end():

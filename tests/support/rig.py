@@ -126,11 +126,11 @@ class Daemon:
             self.process = subprocess.Popen(
                 command, env=os.environ | self.env, stderr=log, **options
             )
-        until(self._answers)
+        until(self.answers)
         return self
 
-    def _answers(self):
-        assert self.process.poll() is None, self.log.read_text()
+    def answers(self):
+        assert not self.process or self.process.poll() is None, self.log.read_text()
         try:
             return self.client.status()
         except TunehoundError:
