@@ -172,6 +172,7 @@ def test_a_file_that_kills_its_worker_fails_alone(daemon, folder):
     with ThreadPoolExecutor() as threads:
         adding = threads.submit(daemon.client.add, folder)
         while not adding.done():
+            time.sleep(0.005)
             try:
                 for pid in daemon.workers():
                     if any(os.readlink(fd) == str(fatal) for fd in os.scandir(f"/proc/{pid}/fd")):

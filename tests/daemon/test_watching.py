@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from music import clip, write
-from rig import code_of, until
+from rig import Daemon, code_of, until
 from tunehound.client import Code, Failed
 
 
@@ -101,16 +101,15 @@ def test_what_replaces_a_song_is_never_served(daemon, folder):
     assert b"".join(daemon.client.read(1)) == content
 
 
-def test_removing_a_folder_ends_its_scan(daemon, scratch, music):
+def test_removing_a_folder_ends_its_scan(scratch, music):
     shutil.copytree(music, scratch / "huge")
-    daemon.restart("--workers", 1)
-    with ThreadPoolExecutor() as threads:
+    with Daemon(scratch, "--workers", 1) as daemon, ThreadPoolExecutor() as threads:
         adding = threads.submit(daemon.client.add, scratch / "huge")
         until(daemon.workers)
         daemon.client.remove(scratch / "huge")
         adding.result()
-    until(lambda: not daemon.client.status().scan)
-    assert daemon.titles() == []
+        until(lambda: not daemon.client.status().scan)
+        assert daemon.titles() == []
 
 
 def test_files_that_were_added_by_name_are_checked_at_start(daemon, scratch):
