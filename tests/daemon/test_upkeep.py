@@ -168,10 +168,11 @@ def test_excluded_files_are_neither_scanned_nor_watched(daemon, folder):
 
 def test_a_file_that_kills_its_worker_fails_alone(daemon, folder):
     fatal = folder / "fatal.flac"
-    write(fatal, np.tile(song(3), 20))
+    write(fatal, np.tile(song(3), 8))
     with ThreadPoolExecutor() as threads:
         adding = threads.submit(daemon.client.add, folder)
         while not adding.done():
+            time.sleep(0.005)
             try:
                 for pid in daemon.workers():
                     if any(os.readlink(fd) == str(fatal) for fd in os.scandir(f"/proc/{pid}/fd")):
@@ -182,6 +183,8 @@ def test_a_file_that_kills_its_worker_fails_alone(daemon, folder):
         (fatal, Code.WORKER)
     ]
     assert daemon.titles() == ["Alder", "Birch", "Cedar"]
+    daemon.client.add(fatal)
+    assert "fatal" in daemon.titles()
 
 
 def test_a_long_mix_needs_little_memory_and_is_placed_right_at_its_end():
