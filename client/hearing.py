@@ -13,7 +13,7 @@ from tunehound.index.playlists.recipe import Recipe
 
 Heard = replies.Progress | replies.Match | replies.NoMatch | replies.Evidence | replies.Playlist
 
-FILE_BLOCK_SECONDS = 1.25  # enough for the daemon's first look, which settles most clean clips
+FILE_BLOCK_SECONDS = 1.7  # enough for the daemon's first three looks, which settle most clean clips
 
 
 class Gap(NamedTuple):

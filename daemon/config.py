@@ -81,5 +81,7 @@ def _checked(settings: dict[str, Any], source: str, base: Path) -> dict[str, Any
         if config.remote and not parse_endpoint(config.remote).is_tcp:
             raise ValueError("`remote` must look like tcp://0.0.0.0:5858")
     except (msgspec.ValidationError, ValueError) as error:
-        raise TunehoundError(Code.BAD_USAGE, f"{source}: {error}".replace("$.", "")) from None
+        problem, _, name = str(error).replace("`", "").partition(" - at $.")
+        message = ": ".join(filter(None, (source, name, problem)))
+        raise TunehoundError(Code.BAD_USAGE, message) from None
     return {name: getattr(config, name) for name in settings}

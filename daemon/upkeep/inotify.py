@@ -4,36 +4,18 @@ The portable wrappers report a `chmod` as a write, and so cannot tell when a fil
 """
 
 import asyncio
-import ctypes
 import errno
 import logging
 import os
-import struct
 from collections.abc import Callable
-from enum import IntFlag
+from contextlib import suppress
+
+from inotify_simple import INotify, flags
 
 log = logging.getLogger(__name__)
 
-_LIBC = ctypes.CDLL(None, use_errno=True)
-_HEADER = struct.Struct("iIII")  # watch, kind, cookie, bytes of the name that follows
-
-
-class Kind(IntFlag):
-    """The values of inotify(7)."""
-
-    MODIFY = 0x2
-    ATTRIB = 0x4
-    CLOSE_WRITE = 0x8
-    MOVED_FROM = 0x40
-    MOVED_TO = 0x80
-    CREATE = 0x100
-    DELETE = 0x200
-    UNMOUNT = 0x2000
-    OVERFLOW = 0x4000  # reports were lost; it comes with no path
-    IGNORED = 0x8000  # the watch has ended
-
-
-_ASKED = sum(kind for kind in Kind if kind < Kind.UNMOUNT)  # the others come unasked
+_WRITTEN = flags.MODIFY | flags.ATTRIB | flags.CLOSE_WRITE
+_NAMED = flags.CREATE | flags.DELETE | flags.MOVED_FROM | flags.MOVED_TO
 
 
 def identity(folder: str) -> tuple[int, int] | None:
@@ -46,48 +28,51 @@ def identity(folder: str) -> tuple[int, int] | None:
 
 
 class Inotify:
-    def __init__(self, notice: Callable[[str, Kind], None]) -> None:
+    def __init__(self, notice: Callable[[str, int], None]) -> None:
+        """`notice` gets a path and its flags; Q_OVERFLOW, for lost reports, has no path."""
         self._notice, self._loop = notice, asyncio.get_running_loop()
         self._folders: dict[int, str] = {}
-        self._descriptor: int = _LIBC.inotify_init1(os.O_NONBLOCK | os.O_CLOEXEC)
         self._warned = False
-        if self._descriptor < 0:
+        try:
+            self._reports = INotify(nonblocking=True)
+            self._loop.add_reader(self._reports, self._read)
+        except OSError:
+            self._reports = None
             log.warning("cannot watch any folder: raise fs.inotify.max_user_instances")
-        else:
-            self._loop.add_reader(self._descriptor, self._read)
 
     def watch(self, folder: str) -> None:
         """Report changes to a folder's own entries. Any thread may call it, and call it again."""
-        watch = _LIBC.inotify_add_watch(self._descriptor, os.fsencode(folder), _ASKED)
-        if watch >= 0:
-            # A folder keeps its first name for as long as that leads to it: this may be a link.
-            if identity(self._folders.setdefault(watch, folder)) != identity(folder):
-                self._folders[watch] = folder
-        elif ctypes.get_errno() == errno.ENOSPC and not self._warned:
-            self._warned = True
-            log.warning("cannot watch %r and others: raise fs.inotify.max_user_watches", folder)
+        if not (reports := self._reports):
+            return
+        try:
+            watch = reports.add_watch(folder, _WRITTEN | _NAMED)
+        except OSError as error:
+            if error.errno == errno.ENOSPC and not self._warned:
+                self._warned = True
+                log.warning("cannot watch %r and others: raise fs.inotify.max_user_watches", folder)
+            return
+        # A folder keeps its first name for as long as that leads to it: this may be a link.
+        if identity(self._folders.setdefault(watch, folder)) != identity(folder):
+            self._folders[watch] = folder
 
     def keep(self, wanted: Callable[[str], bool]) -> None:
         """Stop watching the folders that fail a test."""
         for watch, folder in list(self._folders.items()):
             if not wanted(folder):
-                _LIBC.inotify_rm_watch(self._descriptor, watch)
+                with suppress(OSError):  # it has gone, and taken its watch along
+                    self._reports.rm_watch(watch)
 
     def close(self) -> None:
-        descriptor, self._descriptor = self._descriptor, -1
-        if descriptor >= 0:
-            self._loop.remove_reader(descriptor)
-            os.close(descriptor)
+        reports, self._reports = self._reports, None
+        if reports:
+            self._loop.remove_reader(reports)
+            reports.close()
 
     def _read(self) -> None:
-        reports, end = os.read(self._descriptor, 1 << 16), 0
-        while end < len(reports):
-            watch, kind, _, length = _HEADER.unpack_from(reports, end)
-            end += _HEADER.size + length
-            name = os.fsdecode(reports[end - length : end].rstrip(b"\0"))
-            if kind & Kind.OVERFLOW:
-                self._notice("", Kind.OVERFLOW)
+        for watch, kind, _, name in self._reports.read(timeout=0):
+            if kind & flags.Q_OVERFLOW:
+                self._notice("", kind)
             elif folder := self._folders.get(watch):
-                if kind & Kind.IGNORED:
+                if kind & flags.IGNORED:
                     del self._folders[watch]
-                self._notice(os.path.join(folder, name) if name else folder, Kind(kind))
+                self._notice(os.path.join(folder, name) if name else folder, kind)

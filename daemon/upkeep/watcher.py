@@ -6,7 +6,9 @@ import time
 from collections.abc import Callable
 from contextlib import closing
 
-from tunehound.daemon.upkeep.inotify import Inotify, Kind, identity
+from inotify_simple import flags
+
+from tunehound.daemon.upkeep.inotify import Inotify, identity
 from tunehound.daemon.upkeep.keeper import Keeper
 from tunehound.daemon.upkeep.scanner import Scanner, Tally
 from tunehound.index.errors import TunehoundError
@@ -46,13 +48,13 @@ class Watcher:
                         scans.create_task(self._scan(paths, inotify))
                     await asyncio.sleep(_POLL_SECONDS)
 
-    def _notice(self, path: str, kind: Kind) -> None:
+    def _notice(self, path: str, kind: int) -> None:
         writing = self._scanner.writing
-        if kind & Kind.OVERFLOW:
+        if kind & flags.Q_OVERFLOW:
             self._rescan = 0
-        elif self._excluded(path) or (kind & Kind.ATTRIB and path in writing):
+        elif self._excluded(path) or (kind & flags.ATTRIB and path in writing):
             return
-        elif kind & Kind.MODIFY:
+        elif kind & flags.MODIFY:
             self._due[path] = time.monotonic() + _STALL_SECONDS
             writing.add(path)
         else:

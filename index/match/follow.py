@@ -73,7 +73,11 @@ class Follower:
             self._playing, self._unconfirmed = self._playing._replace(last=self.heard), None
             ear.forget(ear.frames)
             return []
-        again = earlier and earlier.recording in leaders and self.heard < earlier.last + _CONFIRM_SECONDS
+        again = (
+            earlier
+            and earlier.recording in leaders
+            and self.heard < earlier.last + _CONFIRM_SECONDS
+        )
         least = (_TIED_FRAMES if best.tied else _CONFIRM_FRAMES) if again else 0
         if best.match_sum <= THRESHOLD or ear.frames - since < least:
             return []

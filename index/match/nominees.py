@@ -1,5 +1,6 @@
 """Where to look: the places in one segment that a query might have come from."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from tunehound.index.arrays import Floats, Ints, Records
 from tunehound.index.match import shortlist, votes
 from tunehound.index.match.ear import Excerpt
+from tunehound.index.match.pace import Effort
 from tunehound.index.match.pyramid import Place
 from tunehound.index.match.segment import Segment
 from tunehound.index.match.timeline import GAP
@@ -46,21 +48,16 @@ def join(groups: list[Places]) -> Places:
     return Places(*(np.concatenate(column) for column in zip(*groups, strict=True)))
 
 
-def scanned(segment: Segment, excerpt: Excerpt) -> Places:
-    """Scan the whole segment with the whole query."""
-    return _by_scan(segment, excerpt.points, _PLAIN)
-
-
-def shortlisted(segment: Segment, excerpt: Excerpt) -> Places:
-    """Ask the shortlist about the query's latest seconds."""
-    return _by_shortlist(segment, excerpt, _PLAIN)
-
-
-def altered(segment: Segment, excerpt: Excerpt) -> Places:
-    """Try the query's latest seconds at speeds 0.5% apart, up to 4% from the true one."""
-    if segment.shortlist:
-        return _by_shortlist(segment, excerpt, _ALTERED)
-    return _by_scan(segment, _latest(excerpt), _ALTERED)
+def nominated(segment: Segment, excerpt: Excerpt, effort: Effort) -> Iterator[Places]:
+    """A scan uses the whole query. The shortlist, and other speeds, use its latest seconds."""
+    if effort.scan or not segment.shortlist:
+        yield _by_scan(segment, excerpt.points, _PLAIN)
+    if effort.shortlist and segment.shortlist:
+        yield _by_shortlist(segment, excerpt, _PLAIN)
+    if effort.altered and segment.shortlist:
+        yield _by_shortlist(segment, excerpt, _ALTERED)
+    elif effort.altered:
+        yield _by_scan(segment, _latest(excerpt), _ALTERED)
 
 
 def repeats(place: Place, excerpt: Excerpt) -> Places:

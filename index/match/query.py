@@ -9,7 +9,7 @@ from tunehound.index.match import pyramid
 from tunehound.index.match.calibration import confidence
 from tunehound.index.match.ear import STRETCH, Ear
 from tunehound.index.match.index import Index
-from tunehound.index.match.pace import UTMOST, Pace
+from tunehound.index.match.pace import UTMOST, Effort, Pace
 from tunehound.index.match.points import CELL_HZ
 from tunehound.index.match.search import Search, Standing
 from tunehound.index.settings import ANALYSIS, THRESHOLD
@@ -19,7 +19,8 @@ SOUND_FRAMES = 39 * STRETCH  # 10 s of sound, after which a query ends
 _FIRST_LOOK = 4 * STRETCH
 _SHORTEST = 2 * STRETCH  # frames of sound in the shortest query that is looked up
 _EAGER_FRAMES = 16 * STRETCH  # until then there is a look after every stretch, then every other
-_TIED_STRETCHES = 8  # between looks, while versions are tied: they mostly stay so
+_TIED_STRETCHES = 8  # between looks, while versions or repeats are tied: they mostly stay so
+_REPEAT_FRAMES = 8 * STRETCH  # of sound, before which a tie between repeats is worth a wait
 _NEARLY = 1.5  # while the true speed gives this match sum, no other is tried
 _SPAN_FRAMES = 3 * SOUND_FRAMES  # of sound and the silences within it
 _LONGEST_SILENCE_SECONDS = 900
@@ -96,13 +97,16 @@ class Query:
                 return self._conclude(index)
             if ear.audible[-STRETCH:].any() and ear.audible.sum() > _FIRST_LOOK - STRETCH:
                 best = self._look(index, final=False)
-                if best and best.match_sum > THRESHOLD and not best.tied:
+                if best and best.match_sum > THRESHOLD and not self._is_tied(best):
                     return self._name(best, early=True)
         if last:
             ear.finish()
             self._skip_silence()
             return self._conclude(index)
         return None
+
+    def _is_tied(self, best: Standing) -> bool:
+        return bool(best.tied or (best.repeated and self._ear.audible.sum() < _REPEAT_FRAMES))
 
     def _stretches_to_next_look(self) -> int:
         sound = int(self._ear.audible.sum())
@@ -125,15 +129,22 @@ class Query:
         return bool(counted >= SOUND_FRAMES or len(ear.audible) >= _SPAN_FRAMES)
 
     def _look(self, index: Index, *, final: bool) -> Standing | None:
-        sound = int(self._ear.audible.sum())
-        effort = UTMOST if final else self._pace.effort(index, sound, sound)
-        best = self._standing
-        if best and best.speed == 1 and best.match_sum > (THRESHOLD if final else _NEARLY):
-            effort = effort._replace(altered=False)
         self._search = self._search or Search(index)
-        self._standing = self._search.look(self._ear.excerpt(), effort)
+        self._standing = best = self._search.look(self._ear.excerpt(), self._effort(index, final))
+        if best and best.match_sum > THRESHOLD:
+            self._standing = self._search.refined(best)
         self.looks.append((self.heard, self.match_sum))
         return self._standing
+
+    def _effort(self, index: Index, final: bool) -> Effort | None:
+        if self.match_sum > THRESHOLD:
+            return None  # the tied places have been found, and need only be told apart
+        if final:
+            return UTMOST
+        sound, best = int(self._ear.audible.sum()), self._standing
+        effort = self._pace.effort(index, sound, sound)
+        nearly = best and best.speed == 1 and best.match_sum > _NEARLY
+        return effort._replace(altered=False) if nearly else effort
 
     def _conclude(self, index: Index) -> Verdict:
         if self._ear.audible.sum() < _SHORTEST:
@@ -145,7 +156,5 @@ class Query:
         return Unnamed(0, self.heard, "unknown")
 
     def _name(self, best: Standing, *, early: bool) -> Named:
-        assert self._search
-        self._standing = best = self._search.refined(best)
         skipped = self._ear.first * ANALYSIS.frame_seconds * best.speed
         return named(best, best.offset - skipped, 0, self.heard, early=early)

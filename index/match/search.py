@@ -17,6 +17,7 @@ _KEPT = 24  # places of each segment that the next look scores again
 _SHIFTS = np.array([-1, 0, 1])  # votes place a start only to within a frame
 _FINE_SPEEDS = np.array([1 + step / 400 for step in range(-18, 19)], np.float32)
 _SPEED_GAIN = 1.15  # an altered speed is reported only if it fits this much better
+_REPEAT = 0.9  # of the best place's fit
 
 # Only clear sound can be named early, and there the query's strongest points are the song's. So
 # early looks raise the weights to a power, which falls to 1 over these frames.
@@ -32,6 +33,7 @@ class Standing(NamedTuple):
     part: Part
     start: int
     speed: float
+    repeated: bool = False  # once refined: another place in the song fits about as well
 
     @property
     def place(self) -> Place:
@@ -61,25 +63,19 @@ class Search:
         self._index = index
         self._kept = [NOWHERE] * len(index.parts)
 
-    def look(self, excerpt: Excerpt, effort: Effort) -> Standing | None:
-        """Return None if nothing fits at all."""
+    def look(self, excerpt: Excerpt, effort: Effort | None) -> Standing | None:
+        """With no effort, score only the places kept. Return None if nothing fits at all."""
         sharpness = float(np.interp(excerpt.audible.sum(), _SHARP_FRAMES, (_SHARPEST, 1)))
         self._excerpt, excerpt = excerpt, excerpt.sharpened(sharpness)
         self._pyramid = pyramid.paint(*excerpt)
         groups = []
         for number, part in enumerate(self._index.parts):
-            segment, places = part.segment, [self._kept[number]]
-            if effort.scan or not segment.shortlist:
-                places.append(nominees.scanned(segment, excerpt))
-            if effort.shortlist and segment.shortlist:
-                places.append(nominees.shortlisted(segment, excerpt))
-            if effort.altered:
-                places.append(nominees.altered(segment, excerpt))
-            groups.append(self._score(number, nominees.join(places)))
+            found = nominees.nominated(part.segment, excerpt, effort) if effort else []
+            groups.append(self._score(number, nominees.join([self._kept[number], *found])))
         scored = _Scored(*(np.concatenate(column) for column in zip(*groups, strict=True)))
         # Many speeds mean many chances, so they have rivals of their own, beside the plain test.
         standings = [self._rank(scored, scored.speeds == 1, altered=False)]
-        if effort.altered:
+        if not effort or effort.altered:
             standings.append(self._rank(scored, scored.speeds > 0, altered=True))
         return max(filter(None, standings), key=lambda s: s.match_sum, default=None)
 
@@ -96,7 +92,10 @@ class Search:
         repeats = [standing._replace(start=start) for start in starts.tolist()]
         # Evidence grows with the song's points there; a busier repeat does not fit better for that.
         counts = np.array([1 + pyramid.count(sharp, repeat.place) for repeat in repeats])
-        return repeats[(evidence / counts**0.25).argmax()]
+        fits = evidence / counts**0.25
+        chosen = repeats[fits.argmax()]
+        elsewhere = fits[abs(starts - chosen.start) > len(_SHIFTS)]
+        return chosen._replace(repeated=bool((elsewhere > _REPEAT * fits.max()).any()))
 
     def _score(self, number: int, places: Places) -> _Scored:
         part = self._index.parts[number]
