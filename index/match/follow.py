@@ -1,7 +1,7 @@
 """Following an endless stream, in constant memory, and saying when its song changes or stops.
 
-Endless listening has endless chances to be wrong. So a song is announced only once two excerpts
-that share no audio have each named it.
+Endless listening has endless chances to be wrong. So a song is announced only once one excerpt
+has put it forward, and another that shares no audio with the first has named it.
 """
 
 from itertools import cycle
@@ -23,10 +23,11 @@ _SECOND = 4 * STRETCH  # frames, near enough
 _STEP = 2  # stretches from one look to the next
 # Excerpts take these lengths in turn: short ones soon hold only a new song, long ones beat noise.
 _LENGTHS = tuple(seconds * _SECOND for seconds in (2, 3, 2, 4, 2, 3, 2, 8))
-_TIED_FRAMES = 3 * _SECOND  # versions get this long to come apart
-_CONFIRM_FRAMES = 2 * _SECOND
+_SIGHTING = 1.5  # the match sum at which a first excerpt puts a song forward
+_CONFIRM_SECONDS = 9  # within which a second must name it,
+_CONFIRM_FRAMES = 2 * _SECOND  # and be this long: songs often share a shorter sample
+_TIED_FRAMES = 3 * _SECOND  # or this long, for versions to come apart
 _HOLD = 1.3  # the match sum that is enough for the song that is already playing
-_CONFIRM_SECONDS = 9  # within which the second excerpt must agree
 _STOP_SECONDS = {"unknown": 12, "silence": 5}  # without the song, before it counts as stopped
 _INTERLUDE_SECONDS = 6  # between two songs, that are a stop and not only a change
 
@@ -73,17 +74,17 @@ class Follower:
             self._playing, self._unconfirmed = self._playing._replace(last=self.heard), None
             ear.forget(ear.frames)
             return []
-        again = (
-            earlier
-            and earlier.recording in leaders
-            and self.heard < earlier.last + _CONFIRM_SECONDS
-        )
-        least = (_TIED_FRAMES if best.tied else _CONFIRM_FRAMES) if again else 0
-        if best.match_sum <= THRESHOLD or ear.frames - since < least:
+        if earlier and (
+            earlier.recording not in leaders or self.heard > earlier.last + _CONFIRM_SECONDS
+        ):
+            earlier = None
+        if best.match_sum <= (THRESHOLD if earlier else _SIGHTING):
+            return []
+        if earlier and ear.frames - since < (_TIED_FRAMES if best.tied else _CONFIRM_FRAMES):
             return []
         ear.forget(ear.frames)
         best, began = search.refined(best), since * ANALYSIS.frame_seconds
-        if earlier and again:
+        if earlier:
             return self._announce(best, began, earlier)
         self._unconfirmed = _Sighting(best.recording, began + _onset(excerpt, best), self.heard)
         return []
