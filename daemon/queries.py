@@ -21,6 +21,8 @@ from tunehound.index.match.query import Query, Unnamed, Verdict
 from tunehound.index.settings import ANALYSIS
 
 _FORMATS = {"f32": ("<f4", 1.0), "s16": ("<i2", 2.0**-15)}  # with the factor to full scale
+_LIGHT_SECONDS, _LIGHT_FRAMES = 2, 1 << 22  # of a chunk, and of a library: about 550 songs
+_FEW = 4  # queries at once; more are worth spreading over the cores
 
 
 class Stream:
@@ -48,6 +50,13 @@ class Stream:
         for start in range(0, gap, rate):
             verdicts += self._hear(np.zeros((min(rate, gap - start), samples.shape[1]), np.float32))
         return verdicts + self._hear(samples, last=chunk.last)
+
+    def is_light(self, chunk: Audio) -> bool:
+        """Whether it will take milliseconds at most: it is short, and the library is small."""
+        request = self._request
+        size = np.dtype(_FORMATS[request.format][0]).itemsize * request.channels
+        seconds = (chunk.position - self._position + len(chunk.data) / size) / request.rate
+        return seconds <= _LIGHT_SECONDS and self.snapshot.index.frames <= _LIGHT_FRAMES
 
     def _samples(self, data: bytes) -> Floats:
         dtype, scale = _FORMATS[self._request.format]
@@ -110,7 +119,7 @@ class Queries:
             chunk = await exchange.audio()
             if request.follow:  # it never ends, so it must meet the songs added meanwhile
                 stream.snapshot = self._snapshot()
-            verdicts = await asyncio.wrap_future(self._threads.submit(stream.take, chunk))
+            verdicts = await self._take(stream, chunk)
             more = not chunk.last and (request.follow or not verdicts)
             heard, match_sum = round(listener.heard, 3), round(listener.match_sum, 3)
             # A client that is asked for more goes off to get it, so that request comes last.
@@ -120,6 +129,13 @@ class Queries:
                 await self._report(exchange, request, stream, stream.reply(verdict))
             if more:
                 await exchange.send(replies.Progress(heard, match_sum, more))
+
+    async def _take(self, stream: Stream, chunk: Audio) -> list[Verdict]:
+        """Handing work to a thread costs as much as a light look, so those are done on the spot."""
+        if self.counts["open"] > _FEW or not stream.is_light(chunk):
+            return await asyncio.wrap_future(self._threads.submit(stream.take, chunk))
+        await asyncio.sleep(0)  # a client that sends ahead must not keep the loop to itself
+        return stream.take(chunk)
 
     async def _report(
         self,

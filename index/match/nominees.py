@@ -33,7 +33,7 @@ _ALTERED = _Net(
 _USUAL_FRAMES = 1 << 21
 _GROWTH = 0.35  # the counts grow by this power of a segment's size
 _VOTING_WEIGHT = 0.7  # a weaker point never votes
-_REPEATS = 12
+_REPEATS = 8
 
 
 class Places(NamedTuple):
@@ -65,7 +65,7 @@ def repeats(place: Place, excerpt: Excerpt) -> Places:
     timeline, start, speed = place
     slot = timeline.slots(np.array([start]))[0]
     first, end = timeline.starts[slot : slot + 2] - GAP
-    earliest = np.arange(first + 1, end - votes.PIECE - 1, votes.PIECE // 2)
+    earliest = np.arange(end - votes.PIECE - 2, first, -votes.PIECE)
     voters = votes.voters(_strongest(excerpt.points, _PLAIN.voters), speed)
     starts = np.append(start - 1, votes.align(timeline, voters, earliest, _REPEATS))
     return _places([starts], np.array([speed], np.float32))
