@@ -136,15 +136,17 @@ def _blocks(first: av.AudioFrame, rest: Iterator[av.AudioFrame], size: int) -> I
     """Gather frames into blocks, converting any that differ from the first, as in joined files."""
     fifo = av.AudioFifo()
     usual = current = _shape(first)
-    converter = None
     for frame in chain([first], rest):
         if (shape := _shape(frame)) != current:
             current = shape
             converter = av.AudioResampler(first.format, first.layout, first.sample_rate)
         frame.pts = None
-        for part in converter.resample(frame) if converter and shape != usual else (frame,):
-            part.pts, part.time_base = None, first.time_base
-            fifo.write(part)
+        if shape == usual:
+            fifo.write(frame)
+        else:
+            for part in converter.resample(frame):
+                part.pts, part.time_base = None, first.time_base
+                fifo.write(part)
         while fifo.samples >= size and (gathered := fifo.read(size)):
             yield _as_block(gathered)
     if gathered := fifo.read():

@@ -17,7 +17,7 @@ from tunehound.index.settings import ANALYSIS
 
 LONGEST_HOURS = 24
 HANG_SECONDS = 60
-_BLOCK_SECONDS = 8
+_BLOCK_SECONDS = 4  # with larger blocks, the allocator keeps giving memory back and asking again
 _TAG_CHARACTERS = 500
 
 

@@ -60,7 +60,7 @@ def work_of(path):
 
 
 def decode(path, rate=RATE):
-    with open_audio(path, block_seconds=8) as audio:
+    with open_audio(path, block_seconds=4) as audio:
         mixer = Mixer(audio.rate, audio.channels, rate)
         end = np.zeros((0, audio.channels), np.float32)
         return np.concatenate([*map(mixer.feed, audio.blocks), mixer.feed(end, last=True)])

@@ -118,7 +118,7 @@ def tasks(bench, daemon):
         "`Client.identify`, room, in chunks of 0.25 s": drain(client.identify, chunks, corpus.RATE),
         "`Client.playlist`, DOM": lambda: client.playlist(song),
         "`Client.playlist`, APM": lambda: client.playlist(song, recipe=Recipe("apm")),
-        "`Client.find`, by words": lambda: client.find(song.stem),
+        "`Client.find`, by words": lambda: client.find("frontiers"),
         "`Client.songs`": drain(client.songs),
         "`Client.read`": drain(client.read, song),
     }
