@@ -60,12 +60,15 @@ async def serve(config: Config, on_ready: Callable[[], None]) -> None:
 
 
 def _load(config: Config) -> Library:
+    """Loading changes nothing in the store, so it need not wait for the check."""
     with ThreadPoolExecutor(1) as beside:
         checked = beside.submit(database.check, config.store)
-        log.info("starting; the first time, compiling takes up to a minute")
-        rehearse()
-        checked.result()
-    library = Library(Store(config.store, write=True))
+        try:
+            log.info("starting; the first time, compiling takes up to a minute")
+            rehearse()
+            library = Library(Store(config.store, write=True))
+        finally:
+            checked.result()  # damage explains any other failure
     library.remember(map(os.fspath, config.folders))
     log.info("%d songs in %s", len(library.snapshot.songs), config.store)
     return library

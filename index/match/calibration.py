@@ -4,7 +4,9 @@ The paper gives the bound, 1.85, but no unit. These figures set the unit; docs/m
 they were fitted.
 """
 
+from bisect import bisect_left
 from collections.abc import Sequence
+from operator import neg
 from statistics import fmean
 
 import numpy as np
@@ -38,7 +40,7 @@ def match_sum(
     usual = _USUAL * frames**_USUAL_POWER
     leader, *others = ranks = [*evidence, *[_ABSENT * usual] * _BACKGROUND.stop]
     bar = max(_TIE * leader, _STANDING_OUT * max(fmean(ranks[_BACKGROUND]), usual))
-    tied = sum(other > bar for other in others)
+    tied = bisect_left(others, -bar, key=neg)
     unit = max(fmean(others[tied : tied + _RIVALS]), _FLOOR * usual)
     unit *= float(np.interp(frames, *_CAUTION)) * (_CAUTION_ALTERED if altered else 1)
     in_time, in_frequency = evenness

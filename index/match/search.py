@@ -13,7 +13,7 @@ from tunehound.index.match.pace import Effort
 from tunehound.index.match.pyramid import Place, Pyramid
 from tunehound.index.settings import ANALYSIS
 
-_KEPT = 24  # places of each segment that the next look scores again
+_KEPT = 32  # places that the next look scores again
 _SHIFTS = np.array([-1, 0, 1])  # votes place a start only to within a frame
 _FINE_SPEEDS = np.array([1 + step / 400 for step in range(-18, 19)], np.float32)
 _SPEED_GAIN = 1.15  # an altered speed is reported only if it fits this much better
@@ -73,6 +73,7 @@ class Search:
             found = nominees.nominated(part.segment, excerpt, effort) if effort else []
             groups.append(self._score(number, nominees.join([self._kept[number], *found])))
         scored = _Scored(*(np.concatenate(column) for column in zip(*groups, strict=True)))
+        self._keep(scored)
         # Many speeds mean many chances, so they have rivals of their own, beside the plain test.
         standings = [self._rank(scored, scored.speeds == 1, altered=False)]
         if not effort or effort.altered:
@@ -102,10 +103,14 @@ class Search:
         evidence, starts = _best_shift(self._pyramid, part, places)
         recordings = part.recordings[part.segment.timeline.slots(starts)]
         evidence[recordings == REMOVED] = 0
-        _, distinct = np.unique(starts, return_index=True)
-        best = distinct[evidence[distinct].argsort()[-_KEPT:]]
-        self._kept[number] = Places(starts[best], places.speeds[best])
         return _Scored(evidence, recordings, np.full(len(starts), number), starts, places.speeds)
+
+    def _keep(self, scored: _Scored) -> None:
+        _, distinct = np.unique(scored.starts * len(self._kept) + scored.parts, return_index=True)
+        best = distinct[scored.evidence[distinct].argsort()[-_KEPT:]]
+        for number in range(len(self._kept)):
+            own = best[scored.parts[best] == number]
+            self._kept[number] = Places(scored.starts[own], scored.speeds[own])
 
     def _rank(self, scored: _Scored, among: Flags, *, altered: bool) -> Standing | None:
         order = np.flatnonzero(among & (scored.evidence > 0))
