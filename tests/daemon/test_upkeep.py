@@ -212,7 +212,7 @@ def test_ten_copies_count_as_one(daemon, folder):
         ffmpeg("-i", folder / "Alder.flac", *rate, folder / f"copy.{form}")
     shutil.copy(folder / "Alder.flac", folder / "twin.flac")
     best = write(folder / "late.wav", np.pad(song(0) / 2, (RATE, 0)), subtype="PCM_24", artist="B")
-        write(folder / "edit.flac", np.delete(song(1), slice(35 * RATE, 38 * RATE)))
+    write(folder / "edit.flac", np.delete(song(1), slice(35 * RATE, 38 * RATE)))
     daemon.client.add(folder)
 
     [group] = daemon.client.duplicates()
