@@ -22,7 +22,7 @@ _TIE = 0.75  # a runner-up with this share of the leader's evidence is tied with
 _STANDING_OUT = 2  # if it also has this many times the evidence of
 _BACKGROUND = slice(8, 13)  # these ranks
 
-_CAUTION = (32, 64, 104, 312), (1.42, 1.24, 1.18, 0.99)  # by frames: an early look can wait
+_CAUTION = (32, 40, 64, 104, 312), (1.38, 1.28, 1.22, 1.18, 0.99)  # by frames: early looks can wait
 _CAUTION_ALTERED = 1.07  # many speeds are many chances
 _PATCHY_TIME, _PATCHY_FREQUENCY = 1.5, 0.7  # the powers of its evenness that the leader keeps,
 _PATCHIEST = 0.45  # down to this

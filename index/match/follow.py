@@ -27,6 +27,8 @@ _SIGHTING = 1.5  # the match sum at which a first excerpt puts a song forward
 _CONFIRM_SECONDS = 9  # within which a second must name it,
 _CONFIRM_FRAMES = 2 * _SECOND  # and be this long: songs often share a shorter sample
 _TIED_FRAMES = 3 * _SECOND  # or this long, for versions to come apart
+_DRIFT_SECONDS = 0.3  # a second excerpt that is further from where the first one leads
+_ELSEWHERE = 2.4  # is another repeat, or only sounds alike; so it needs this match sum
 _HOLD = 1.3  # the match sum that is enough for the song that is already playing
 _STOP_SECONDS = {"unknown": 12, "silence": 5}  # without the song, before it counts as stopped
 _INTERLUDE_SECONDS = 6  # between two songs, that are a stop and not only a change
@@ -34,7 +36,8 @@ _INTERLUDE_SECONDS = 6  # between two songs, that are a stop and not only a chan
 
 class _Sighting(NamedTuple):
     recording: int
-    first: float  # times in the stream
+    origin: float  # times in the stream: of the song's very beginning, had all of it played,
+    first: float  # and of the first and last that was heard of it
     last: float
 
 
@@ -69,33 +72,36 @@ class Follower:
         self.match_sum = best.match_sum if best else 0.0
         if not best or best.match_sum <= _HOLD:
             return []
-        leaders, earlier = (best.recording, *best.tied), self._unconfirmed
+        leaders = best.recording, *best.tied
         if self._playing and self._playing.recording in leaders:
             self._playing, self._unconfirmed = self._playing._replace(last=self.heard), None
             ear.forget(ear.frames)
             return []
-        if earlier and (
-            earlier.recording not in leaders or self.heard > earlier.last + _CONFIRM_SECONDS
-        ):
-            earlier = None
-        if best.match_sum <= (THRESHOLD if earlier else _SIGHTING):
+        if best.match_sum <= _SIGHTING:
             return []
-        if earlier and ear.frames - since < (_TIED_FRAMES if best.tied else _CONFIRM_FRAMES):
-            return []
-        ear.forget(ear.frames)
         best, began = search.refined(best), since * ANALYSIS.frame_seconds
-        if earlier:
-            return self._announce(best, began, earlier)
-        self._unconfirmed = _Sighting(best.recording, began + _onset(excerpt, best), self.heard)
-        return []
+        origin, earlier = began - best.offset / best.speed, self._unconfirmed
+        if (
+            earlier
+            and earlier.recording in leaders
+            and self.heard < earlier.last + _CONFIRM_SECONDS
+        ):
+            bound = THRESHOLD if abs(origin - earlier.origin) < _DRIFT_SECONDS else _ELSEWHERE
+            least = _TIED_FRAMES if best.tied else _CONFIRM_FRAMES
+            if best.match_sum <= bound or ear.frames - since < least:
+                return []
+            # If the song began within the first excerpt, its own clock says exactly when.
+            events = self._announce(best, origin, max(earlier.first, origin))
+        else:
+            onset, events = began + _onset(excerpt, best), []
+            self._unconfirmed = _Sighting(best.recording, origin, onset, self.heard)
+        ear.forget(ear.frames)
+        return events
 
-    def _announce(self, best: Standing, began: float, earlier: _Sighting) -> list[Verdict]:
-        # If the song began within the first excerpt, its own clock says exactly when.
-        at = max(earlier.first, began - best.offset / best.speed)
+    def _announce(self, best: Standing, origin: float, at: float) -> list[Verdict]:
         stop = self._stop(at, _INTERLUDE_SECONDS)
-        self._playing, self._unconfirmed = _Sighting(best.recording, at, self.heard), None
-        offset = best.offset + (at - began) * best.speed
-        return [*stop, named(best, offset, at, self.heard, early=True)]
+        self._playing, self._unconfirmed = _Sighting(best.recording, origin, at, self.heard), None
+        return [*stop, named(best, (at - origin) * best.speed, at, self.heard, early=True)]
 
     def _stop(self, now: float, patience: float) -> list[Verdict]:
         if not self._playing or now - self._playing.last < patience:

@@ -17,7 +17,7 @@ _KEPT = 32  # places that the next look scores again
 _SHIFTS = np.array([-1, 0, 1])  # votes place a start only to within a frame
 _FINE_SPEEDS = np.array([1 + step / 400 for step in range(-18, 19)], np.float32)
 _SPEED_GAIN = 1.15  # an altered speed is reported only if it fits this much better
-_REPEAT = 0.9  # of the best place's fit
+_REPEAT = 0.93  # of the best place's fit
 
 # Only clear sound can be named early, and there the query's strongest points are the song's. So
 # early looks raise the weights to a power, which falls to 1 over these frames.

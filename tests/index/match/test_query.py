@@ -160,6 +160,14 @@ def test_the_offset_is_the_repeat_that_fits_best():
     assert is_a_at(ask(clip(), index), 20)
 
 
+@pytest.mark.parametrize("first", [True, False])
+def test_repeats_that_begin_alike_are_told_apart(first):
+    other = np.concatenate([clip(seconds=1.5), clip(1, seconds=8.5)])
+    parts = [clip(2), *([clip(), other] if first else [other, clip()])]
+    index = index_of({0: analysed(np.concatenate(parts)).atoms})
+    assert is_a_at(ask(clip(), index), 10 if first else 20)
+
+
 @pytest.mark.parametrize("speed", [1, 1.03])
 def test_a_segment_with_a_shortlist_answers_alike(speed):
     atoms = {n: sound(n).atoms for n in range(10)}
@@ -189,6 +197,11 @@ def test_following_gives_one_event_for_each_change():
         [10, -45, -70], abs=0.1
     )
     assert all(e.heard - e.at < 8 for e in events if isinstance(e, Named))
+
+
+def test_a_short_shared_sample_is_not_announced():
+    parts = [clip(STRANGER), clip(seconds=1.5), clip(STRANGER, 40)]
+    assert followed(parts, library(10)) == []
 
 
 def test_following_keeps_no_more_as_time_goes_on():
