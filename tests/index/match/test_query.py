@@ -162,10 +162,12 @@ def test_the_offset_is_the_repeat_that_fits_best():
 
 @pytest.mark.parametrize("first", [True, False])
 def test_repeats_that_begin_alike_are_told_apart(first):
-    other = np.concatenate([clip(seconds=1.5), clip(1, seconds=8.5)])
-    parts = [clip(2), *([clip(), other] if first else [other, clip()])]
+    """Each part is ten whole stretches long, so the two beginnings yield the same points."""
+    lead_in, true = clip(2, seconds=10.24), clip(seconds=10.24)
+    other = np.concatenate([clip(seconds=2), clip(1, seconds=8.24)])
+    parts = [lead_in, true, lead_in, other] if first else [lead_in, other, lead_in, true]
     index = index_of({0: analysed(np.concatenate(parts)).atoms})
-    assert is_a_at(ask(clip(), index), 10 if first else 20)
+    assert is_a_at(ask(clip(), index), 10.24 if first else 30.72)
 
 
 @pytest.mark.parametrize("speed", [1, 1.03])
