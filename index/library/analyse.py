@@ -1,6 +1,7 @@
 """One pass over a song's file that yields all that the store keeps of it. Runs in a worker."""
 
 import faulthandler
+import time
 from typing import NamedTuple
 
 import numpy as np
@@ -67,11 +68,12 @@ class Analyser:
 def analyse(path: str) -> tuple[Tags, Sound]:
     """Decode and analyse a file. If the decoder hangs, the whole process exits."""
     try:
-        faulthandler.dump_traceback_later(HANG_SECONDS, exit=True)
+        armed = _arm()
         with open_audio(path, _BLOCK_SECONDS) as audio:
             analyser = Analyser(audio.rate, audio.channels)
             for block in audio.blocks:
-                faulthandler.dump_traceback_later(HANG_SECONDS, exit=True)
+                if time.monotonic() > armed + 1:  # not at every block: arming starts a thread
+                    armed = _arm()
                 analyser.feed(block)
     finally:
         faulthandler.cancel_dump_traceback_later()
@@ -79,6 +81,11 @@ def analyse(path: str) -> tuple[Tags, Sound]:
     return Tags(
         *(tags.get(n, "").strip()[:_TAG_CHARACTERS] for n in Tags._fields)
     ), analyser.finish()
+
+
+def _arm() -> float:
+    faulthandler.dump_traceback_later(HANG_SECONDS, exit=True)
+    return time.monotonic()
 
 
 def sound_of(song_points: Records, duration: float, profile: Profile) -> Sound:

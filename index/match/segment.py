@@ -52,7 +52,8 @@ class Segment:
                 return None
         except (OSError, ValueError):
             return None
-        index = faiss.deserialize_index(np.fromfile(folder / _SHORTLIST, np.uint8))
+        with (folder / _SHORTLIST).open("rb") as file:  # faiss takes only names that are UTF-8
+            index = faiss.read_index(faiss.PyCallbackIOReader(file.read))  # type: ignore[attr-defined]
         return cls(_mapped(folder), index, folder)
 
 
