@@ -45,6 +45,12 @@ def load_config(file: Path | None = None, **flags: Any) -> Config:
     return Config(**settings | _checked(given, "the command line", Path()))
 
 
+def field_and_problem(error: Exception) -> tuple[str, str]:
+    """Split a validation error into the field that it is about, if any, and plain words."""
+    problem, _, field = str(error).replace("`", "").partition(" - at $.")
+    return field, problem
+
+
 def _read(file: Path) -> dict[str, Any]:
     import tomllib
 
@@ -81,7 +87,6 @@ def _checked(settings: dict[str, Any], source: str, base: Path) -> dict[str, Any
         if config.remote and not parse_endpoint(config.remote).is_tcp:
             raise ValueError("`remote` must look like tcp://0.0.0.0:5858")
     except (msgspec.ValidationError, ValueError) as error:
-        problem, _, name = str(error).replace("`", "").partition(" - at $.")
-        message = ": ".join(filter(None, (source, name, problem)))
+        message = ": ".join(filter(None, (source, *field_and_problem(error))))
         raise TunehoundError(Code.BAD_USAGE, message) from None
     return {name: getattr(config, name) for name in settings}

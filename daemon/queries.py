@@ -30,6 +30,8 @@ class Stream:
 
     def __init__(self, request: Identify, snapshot: Snapshot) -> None:
         self._request, self._position = request, 0
+        self._dtype, self._scale = _FORMATS[request.format]
+        self._sample_bytes = np.dtype(self._dtype).itemsize * request.channels
         self._mixer = Mixer(request.rate, request.channels, ANALYSIS.rate)
         self.snapshot = snapshot
         self.listener = Follower() if request.follow else Query(live=request.live)
@@ -53,19 +55,17 @@ class Stream:
 
     def is_light(self, chunk: Audio) -> bool:
         """Whether it will take milliseconds at most: it is short, and the library is small."""
-        request = self._request
-        size = np.dtype(_FORMATS[request.format][0]).itemsize * request.channels
-        seconds = (chunk.position - self._position + len(chunk.data) / size) / request.rate
+        end = chunk.position + len(chunk.data) / self._sample_bytes
+        seconds = (end - self._position) / self._request.rate
         return seconds <= _LIGHT_SECONDS and self.snapshot.index.frames <= _LIGHT_FRAMES
 
     def _samples(self, data: bytes) -> Floats:
-        dtype, scale = _FORMATS[self._request.format]
-        if len(data) % (np.dtype(dtype).itemsize * self._request.channels):
+        if len(data) % self._sample_bytes:
             raise TunehoundError(Code.BAD_AUDIO, "audio must hold whole samples for every channel")
-        samples = np.frombuffer(data, dtype).astype(np.float32)
+        samples = np.frombuffer(data, self._dtype).astype(np.float32)
         if not np.abs(samples).max(initial=0) <= limits.LOUDEST_SAMPLE:
             raise TunehoundError(Code.BAD_AUDIO, "a sample is NaN, infinite or absurdly large")
-        samples *= scale
+        samples *= self._scale
         return samples.reshape(-1, self._request.channels)
 
     def _hear(self, samples: Floats, *, last: bool = False) -> list[Verdict]:

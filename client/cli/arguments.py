@@ -7,6 +7,7 @@ from typing import Any, TypeVar, get_args
 
 import msgspec
 
+from tunehound.daemon.config import field_and_problem
 from tunehound.index.errors import Code, TunehoundError
 from tunehound.index.ncd.options import Combination, Compressor
 from tunehound.index.playlists.recipe import DistanceName, Model
@@ -46,9 +47,9 @@ def gathered(kind: type[Options], options: Namespace, **others: Any) -> Options:
     try:
         return msgspec.convert({n: value for n, value in given.items() if value is not None}, kind)
     except msgspec.ValidationError as error:
-        problem, _, place = str(error).partition(" - at `$.")
-        flag = place.strip("`").partition("[")[0].replace("_", "-")
-        raise TunehoundError(Code.BAD_USAGE, f"--{flag}: {problem.replace('`', '')}") from None
+        field, problem = field_and_problem(error)
+        flag = field.partition("[")[0].replace("_", "-")
+        raise TunehoundError(Code.BAD_USAGE, f"--{flag}: {problem}") from None
 
 
 def _command(commands: Any, name: str, function: str, summary: str) -> ArgumentParser:

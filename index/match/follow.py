@@ -11,22 +11,21 @@ import numpy as np
 
 from tunehound.index.arrays import Floats
 from tunehound.index.match import pyramid
-from tunehound.index.match.ear import STRETCH, Ear, Excerpt
+from tunehound.index.match.ear import Ear, Excerpt
 from tunehound.index.match.index import Index
-from tunehound.index.match.pace import Pace
+from tunehound.index.match.pace import SECOND, Pace
 from tunehound.index.match.query import Unnamed, Verdict, named
 from tunehound.index.match.search import Search, Standing
 from tunehound.index.settings import ANALYSIS, THRESHOLD
 from tunehound.index.song import Reason
 
-_SECOND = 4 * STRETCH  # frames, near enough
 _STEP = 2  # stretches from one look to the next
 # Excerpts take these lengths in turn: short ones soon hold only a new song, long ones beat noise.
-_LENGTHS = tuple(seconds * _SECOND for seconds in (2, 3, 2, 4, 2, 3, 2, 8))
+_LENGTHS = tuple(seconds * SECOND for seconds in (2, 3, 2, 4, 2, 3, 2, 8))
 _SIGHTING = 1.5  # the match sum at which a first excerpt puts a song forward
 _CONFIRM_SECONDS = 9  # within which a second must name it,
-_CONFIRM_FRAMES = 2 * _SECOND  # and be this long: songs often share a shorter sample
-_TIED_FRAMES = 3 * _SECOND  # or this long, for versions to come apart
+_CONFIRM_FRAMES = 2 * SECOND  # and be this long: songs often share a shorter sample
+_TIED_FRAMES = 3 * SECOND  # or this long, for versions to come apart
 _DRIFT_SECONDS = 0.3  # a second excerpt that is further from where the first one leads
 _ELSEWHERE = 2.4  # is another repeat, or only sounds alike; so it needs this match sum
 _HOLD = 1.3  # the match sum that is enough for the song that is already playing
@@ -58,7 +57,7 @@ class Follower:
         events = []
         while self._ear.advance(_STEP):
             self._ear.forget(self._ear.frames - max(_LENGTHS))
-            if len(self._ear.audible) >= _SECOND:
+            if len(self._ear.audible) >= SECOND:
                 events += self._look(index)
             events += self._stop(self.heard, _STOP_SECONDS[self._absence()])
         return events + (self._stop(self.heard, _INTERLUDE_SECONDS) if last else [])
@@ -67,7 +66,7 @@ class Follower:
         ear, search, best = self._ear, Search(index), None
         since = max(ear.first, ear.frames - next(self._lengths))
         excerpt = ear.excerpt(since)
-        if excerpt.audible[-_SECOND:].sum() >= _SECOND / 2 and not index.is_empty:
+        if excerpt.audible[-SECOND:].sum() >= SECOND / 2 and not index.is_empty:
             best = search.look(excerpt, self._pace.effort(index, ear.frames, ear.frames - since))
         self.match_sum = best.match_sum if best else 0.0
         if not best or best.match_sum <= _HOLD:
@@ -110,7 +109,7 @@ class Follower:
         return [Unnamed(at, self.heard, self._absence())]
 
     def _absence(self) -> Reason:
-        lately = self._ear.audible[-4 * _SECOND :]
+        lately = self._ear.audible[-4 * SECOND :]
         return "silence" if len(lately) and not lately.any() else "unknown"
 
 
@@ -118,5 +117,5 @@ def _onset(excerpt: Excerpt, best: Standing) -> float:
     """Return the seconds into an excerpt at which its points begin to meet the song's."""
     shared = pyramid.shared(*excerpt, best.place)
     by_frame = np.bincount(excerpt.points["frame"][shared], minlength=len(excerpt.audible))
-    surplus = np.cumsum(by_frame - 0.6 * by_frame[-_SECOND:].mean())
+    surplus = np.cumsum(by_frame - 0.6 * by_frame[-SECOND:].mean())
     return float(surplus.argmin()) * ANALYSIS.frame_seconds

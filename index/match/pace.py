@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from tunehound.index.match.index import Index
 
-_SECOND = 32  # frames, near enough
+SECOND = 32  # frames, near enough
 _COSTLY_FRAMES = 3.5e7  # in a library this large, a query must double in length between full scans
 _VAST_FRAMES = 1.3e9  # and in one this large, every search runs half as often and starts later
 
@@ -30,7 +30,7 @@ class Pace:
         growth = 1 + index.frames / _COSTLY_FRAMES
         vastness = 1 + index.frames / _VAST_FRAMES
         factors = 1.15 * vastness, growth, min(1.35 * growth, 1.8) * vastness
-        least = (seconds * _SECOND * vastness for seconds in (0.75, 1, 1.4))  # as if it saw these
+        least = (seconds * SECOND * vastness for seconds in (0.75, 1, 1.4))  # as if it saw these
         seen = (length - (heard - last) for last in self._last)
         due = Effort(
             *(length >= f * max(a, b) for f, a, b in zip(factors, least, seen, strict=True))
