@@ -19,8 +19,8 @@ from tunehound.daemon.service import Service
 from tunehound.index.errors import TunehoundError
 from tunehound.index.library import database
 from tunehound.index.library.library import Library
-from tunehound.index.library.rehearsal import rehearse
 from tunehound.index.library.store import Store
+from tunehound.index.library.warm_up import warm_up
 
 log = logging.getLogger(__name__)
 
@@ -65,7 +65,7 @@ def _load(config: Config) -> Library:
         checked = beside.submit(database.check, config.store)
         try:
             log.info("starting; the first time, compiling takes up to a minute")
-            rehearse()
+            warm_up()
             library = Library(Store(config.store, write=True))
         finally:
             checked.result()  # damage explains any other failure

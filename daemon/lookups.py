@@ -45,7 +45,7 @@ def _excluded(snapshot: Snapshot, picks: tuple[requests.Pick, ...]) -> set[int]:
     """An id or a path that is not in the library is as good as excluded; a misspelt word is not."""
     if sum(pick.words is not None and pick.path is None for pick in picks) > limits.SEEDS:
         raise TunehoundError(Code.TOO_LARGE, f"exclude at most {limits.SEEDS} songs by words")
-    ids = set()
+    ids = set[int]()
     for pick in picks:
         with suppress(*([] if pick.words else [TunehoundError])):
             ids |= {song.id for song in views.picked(snapshot, pick)}

@@ -4,6 +4,7 @@ import asyncio
 import os
 import time
 from collections.abc import Callable, Coroutine
+from functools import partial
 from importlib.metadata import version
 from itertools import islice
 from pathlib import Path
@@ -14,10 +15,10 @@ from tunehound.daemon.lookups import look_up
 from tunehound.daemon.protocol import replies, requests
 from tunehound.daemon.queries import Queries
 from tunehound.daemon.server import Exchange
-from tunehound.daemon.upkeep.crew import Crew
-from tunehound.daemon.upkeep.keeper import Keeper
 from tunehound.daemon.upkeep.scanner import Scanner, Tally
 from tunehound.daemon.upkeep.watcher import Watcher
+from tunehound.daemon.upkeep.worker_pool import WorkerPool
+from tunehound.daemon.upkeep.writer import Writer
 from tunehound.index.library.files import excluder, within
 from tunehound.index.library.library import Changes, Library
 from tunehound.index.library.snapshot import Snapshot, ambiguous
@@ -34,22 +35,27 @@ class Service:
         self._library, self._publish = library, publish
         self._started, self._version = time.monotonic(), version("tunehound")
         excluded = excluder(config.exclude)
-        self._keeper = Keeper(library, self._announce)
-        self._crew = Crew(config.workers, config.cluster)
-        self._scanner = Scanner(self._keeper, self._crew, excluded)
-        self._watcher = Watcher(self._keeper, self._scanner, excluded)
+        self._writer = Writer(library, self._announce)
+        self._pool = WorkerPool(config.workers, config.cluster)
+        self._watcher = Watcher(self._writer, excluded)
+        self._scanner = Scanner(self._writer, self._pool, excluded, self._watcher.open_files)
         self._queries = Queries(lambda: library.snapshot, publish)
 
     def chores(self) -> list[Callable[[], Coroutine[None, None, None]]]:
         """Return the loops that run for as long as the daemon does."""
-        keeper = self._keeper
-        return [self._watcher.run, keeper.publish_changes, keeper.merge_segments, keeper.follow_ncd]
+        writer = self._writer
+        return [
+            partial(self._watcher.run, self._scanner),
+            writer.publish_changes,
+            writer.merge_segments,
+            writer.follow_ncd,
+        ]
 
     def close(self) -> None:
         self._queries.close()
         self._scanner.close()
-        self._crew.close()
-        self._keeper.close()
+        self._pool.close()
+        self._writer.close()
 
     async def handle(self, exchange: Exchange) -> None:
         match request := exchange.request:
@@ -67,7 +73,7 @@ class Service:
 
     async def _add(self, exchange: Exchange, paths: list[str]) -> None:
         folders = await asyncio.to_thread(list, filter(os.path.isdir, paths))
-        await self._keeper.write(self._library.remember, folders)
+        await self._writer.write(self._library.remember, folders)
         tally = Tally()
         scan = asyncio.create_task(self._scanner.scan(paths, tally, asked=True))
         try:
@@ -88,8 +94,8 @@ class Service:
         doomed = await asyncio.to_thread(
             _doomed, picks, self._library.snapshot, self._library.folders
         )
-        changes = await self._keeper.write(self._library.remove, *doomed)
-        await self._keeper.publish()
+        changes = await self._writer.write(self._library.remove, *doomed)
+        await self._writer.publish()
         await self._tell(exchange, changes)
 
     async def _tell(self, exchange: Exchange, changes: Changes) -> None:

@@ -1,8 +1,17 @@
 """A song: one audio file in the library."""
 
-from typing import Literal
+from typing import Literal, NewType
 
 from msgspec import Struct
+
+SongId = NewType("SongId", int)
+"""What users know a song by. It is never used again for another."""
+
+SoundId = NewType("SoundId", int)
+"""The digest of an analysis, which songs that decode alike share."""
+
+RecordingId = NewType("RecordingId", int)
+"""What copies share: the same audio from end to end, in any format."""
 
 Change = Literal["added", "updated", "moved", "removed", "offline", "online"]
 """What can happen to a song."""
@@ -14,7 +23,7 @@ Reason = Literal["unknown", "silence", "too_short", "empty_library"]
 class Song(Struct, frozen=True, gc=False):
     """What the store knows of a file, apart from its analysis."""
 
-    id: int
+    id: SongId
     path: str  # absolute; bytes that are not UTF-8 are surrogates, as in os.fsdecode
     title: str
     artist: str  # empty if unknown, as is album
@@ -22,8 +31,8 @@ class Song(Struct, frozen=True, gc=False):
     duration: float  # seconds
     size: int  # bytes
     modified_ns: int
-    sound: int  # digest of its analysis, which files that decode alike share
-    recording: int  # copies share this: the same audio from end to end, in any format
+    sound: SoundId
+    recording: RecordingId
     lead: float  # seconds by which its audio starts later than its recording's
     offline: bool  # its file is gone, or its drive is not mounted
     rms: float = 0.0  # of its samples, with full scale at 1

@@ -12,6 +12,8 @@ from tunehound.index.song import Change, Reason
 
 
 class Song(Struct, frozen=True):
+    """A song in the library."""
+
     id: int
     path: Path
     title: str
@@ -23,6 +25,8 @@ class Song(Struct, frozen=True):
 
 
 class ScoredSong(Song, frozen=True):
+    """A song in a playlist. A higher score is a better fit."""
+
     score: float
 
 
@@ -35,6 +39,8 @@ class Progress(Message, frozen=True, tag="progress"):
 
 
 class Match(Message, frozen=True, tag="match"):
+    """The song that a query holds, and the place in it. Times are in seconds."""
+
     song: Song
     offset: float  # the time in the song at the time `at` in the stream
     at: float  # 0, but when following: then it is when the song was first heard
@@ -51,6 +57,8 @@ class Match(Message, frozen=True, tag="match"):
 
 
 class NoMatch(Message, frozen=True, tag="no_match"):
+    """A query names no song. That is a result, not an error."""
+
     at: float  # 0, but when following: then it is when the last song stopped
     heard: float
     reason: Reason
@@ -64,6 +72,8 @@ class Evidence(Message, frozen=True, tag="evidence"):
 
 
 class Playlist(Message, frozen=True, tag="playlist"):
+    """Songs to play in order, the seed first."""
+
     model: Model
     songs: tuple[ScoredSong, ...]
 
@@ -90,6 +100,8 @@ class Data(Message, frozen=True, tag="data"):
 
 
 class Changed(Message, frozen=True, tag="song"):
+    """A change to the library, which has been stored."""
+
     change: Change
     song: Song
 
@@ -110,6 +122,8 @@ class Scan(Message, frozen=True, tag="scan"):
 
 
 class Status(Message, frozen=True, tag="status"):
+    """The state of the daemon and its library."""
+
     version: str
     uptime: float
     memory: int  # resident bytes

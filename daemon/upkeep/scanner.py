@@ -4,13 +4,13 @@ import asyncio
 import errno
 import logging
 import time
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Container, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from weakref import WeakValueDictionary
 
-from tunehound.daemon.upkeep.crew import Crew
-from tunehound.daemon.upkeep.keeper import Keeper
+from tunehound.daemon.upkeep.worker_pool import WorkerPool
+from tunehound.daemon.upkeep.writer import Writer
 from tunehound.index.errors import Code, TunehoundError, unreadable
 from tunehound.index.library.analyse import Sound, Tags
 from tunehound.index.library.files import File, Stamp, inspect, walk, within
@@ -36,12 +36,18 @@ class Tally:
 class Scanner:
     """Runs any number of scans at once, so that one added song never waits for a whole drive."""
 
-    def __init__(self, keeper: Keeper, crew: Crew, excluded: Callable[[str], bool]) -> None:
+    def __init__(
+        self,
+        writer: Writer,
+        pool: WorkerPool,
+        excluded: Callable[[str], bool],
+        open_files: Container[str],
+    ) -> None:
+        """`open_files` holds the paths that a program is known to be writing to."""
         self.running: set[Tally] = set()
-        self.writing: set[str] = set()  # files that a program is known to have open
         self.unreadable: dict[str, TunehoundError] = {}  # not stored: every scan tries them again
-        self._keeper, self._library, self._crew = keeper, keeper.library, crew
-        self._excluded = excluded
+        self._writer, self._library, self._pool = writer, writer.library, pool
+        self._excluded, self._open_files = excluded, open_files
         self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self._disk = ThreadPoolExecutor(32, "disk")  # a drive that hangs holds up only scans
 
@@ -58,7 +64,7 @@ class Scanner:
         A user who `asked` for a file by name gets it even if it was removed, or hears why not.
         `entering` is called with each folder, on another thread, before it is listed.
         """
-        insist, library, write = set(roots if asked else ()), self._library, self._keeper.write
+        insist, library, write = set(roots if asked else ()), self._library, self._writer.write
         self.running.add(tally)
         try:
             walking = self._disk.submit(self._walk, roots, insist, entering, tally)
@@ -70,7 +76,7 @@ class Scanner:
                 tally.changes += await write(library.survey, roots, found, ())
             self._note_unreadable(roots, tally.failures)
             tally.failures = dict(await write(library.rejections, found, insist)) | tally.failures
-            await self._keeper.publish()
+            await self._writer.publish()
         finally:
             self.running.remove(tally)
 
@@ -102,7 +108,7 @@ class Scanner:
     async def _index_all(self, paths: list[str], insist: set[str], tally: Tally) -> None:
         tally.total, queue = len(paths), iter(paths)
         # Two files in hand for each worker: none waits while a result is stored.
-        hands = min(len(paths), 2 * (await self._crew.hire()).slots)
+        hands = min(len(paths), 2 * (await self._pool.start()).slots)
         try:
             async with asyncio.TaskGroup() as group:
                 for _ in range(hands):
@@ -123,22 +129,22 @@ class Scanner:
 
     async def _index(self, path: str, insist: bool, tally: Tally) -> bool:
         """Return False, having stored nothing, to be called again: the file is still growing."""
-        if path in self.writing:
+        if path in self._open_files:
             return not insist  # the watcher comes back to it
-        if not insist and not await self._keeper.write(self._library.covers, path):
+        if not insist and not await self._writer.write(self._library.covers, path):
             return True  # its folder was removed in mid-scan
         file = await self._inspect(path)
-        changes = await self._keeper.write(self._library.recognise, file, insist)
+        changes = await self._writer.write(self._library.recognise, file, insist)
         if changes is None:
-            outcome = await self._crew.analyse(path)
+            outcome = await self._pool.analyse(path)
             age = time.time() - file.stamp.modified_ns / 1e9
             await asyncio.sleep(min(_SETTLE_SECONDS - age, _SETTLE_SECONDS) if age > -1 else 0)
-            if path in self.writing or await self._inspect(path) != file:
+            if path in self._open_files or await self._inspect(path) != file:
                 return False
             if isinstance(outcome, TunehoundError) and outcome.code in _WORKER_CANNOT_READ:
                 tally.failures[path] = outcome
                 return True
-            changes = await self._keeper.write(self._store, file, outcome, insist)
+            changes = await self._writer.write(self._store, file, outcome, insist)
         tally.changes += changes
         return True
 

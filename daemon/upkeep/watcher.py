@@ -9,8 +9,8 @@ from contextlib import closing
 from inotify_simple import flags
 
 from tunehound.daemon.upkeep.inotify import Inotify, identity
-from tunehound.daemon.upkeep.keeper import Keeper
 from tunehound.daemon.upkeep.scanner import Scanner, Tally
+from tunehound.daemon.upkeep.writer import Writer
 from tunehound.index.errors import TunehoundError
 from tunehound.index.library.files import within
 
@@ -24,14 +24,17 @@ _RESCAN_SECONDS = 3600  # network drives report no changes
 
 
 class Watcher:
-    def __init__(self, keeper: Keeper, scanner: Scanner, excluded: Callable[[str], bool]) -> None:
-        self._keeper, self._scanner, self._excluded = keeper, scanner, excluded
+    """Turns reports of changes into scans, once the files have come to rest."""
+
+    def __init__(self, writer: Writer, excluded: Callable[[str], bool]) -> None:
+        self.open_files: set[str] = set()  # written to, and not yet closed
+        self._writer, self._excluded = writer, excluded
         self._due: dict[str, float] = {}
         self._rescan = 0.0
 
-    async def run(self) -> None:
+    async def run(self, scanner: Scanner) -> None:
         """Scan the whole library, and then whatever changes, for ever."""
-        library, self._rescan = self._keeper.library, 0.0
+        library, self._rescan = self._writer.library, 0.0
         mounts: dict[str, object] = {}
         with closing(Inotify(self._notice)) as inotify:
             async with asyncio.TaskGroup() as scans:
@@ -43,13 +46,13 @@ class Watcher:
                     paths = [folder for folder, _ in mounts.items() - before.items()]
                     if time.monotonic() >= self._rescan:
                         self._rescan = time.monotonic() + _RESCAN_SECONDS
-                        paths = [*mounts, *await self._keeper.write(library.strays)]
+                        paths = [*mounts, *await self._writer.write(library.strays)]
                     if paths := [*sorted(paths), *filter(is_watched, self._take_due())]:
-                        scans.create_task(self._scan(paths, inotify))
+                        scans.create_task(self._scan(scanner, paths, inotify))
                     await asyncio.sleep(_POLL_SECONDS)
 
     def _notice(self, path: str, kind: int) -> None:
-        writing = self._scanner.writing
+        writing = self.open_files
         if kind & flags.Q_OVERFLOW:
             self._rescan = 0
         elif self._excluded(path) or (kind & flags.ATTRIB and path in writing):
@@ -69,13 +72,13 @@ class Watcher:
         paths = [path for path, due in self._due.items() if due < now + _POLL_SECONDS]
         for path in paths:
             del self._due[path]
-            self._scanner.writing.discard(path)
+            self.open_files.discard(path)
         return paths
 
-    async def _scan(self, paths: list[str], inotify: Inotify) -> None:
+    async def _scan(self, scanner: Scanner, paths: list[str], inotify: Inotify) -> None:
         tally = Tally()
         try:
-            await self._scanner.scan(paths, tally, entering=inotify.watch)
+            await scanner.scan(paths, tally, entering=inotify.watch)
         except TunehoundError as error:
             log.error("a scan stopped, and will be tried again: %s", error)
             self._due = dict.fromkeys(paths, time.monotonic() + _RETRY_SECONDS) | self._due

@@ -13,7 +13,7 @@ from tunehound.index.audio.extractor import Extractor
 from tunehound.index.audio.mixer import Mixer
 from tunehound.index.errors import Code, TunehoundError
 from tunehound.index.match import copies, points
-from tunehound.index.playlists.profile import Profile, Profiler
+from tunehound.index.profile.profiler import Profile, Profiler
 from tunehound.index.settings import ANALYSIS
 
 LONGEST_HOURS = 24

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from tunehound.index.errors import TunehoundError
 from tunehound.index.library.analyse import Sound, Tags
 from tunehound.index.library.files import AUDIO_SUFFIXES, File, Stamp, is_gone, within
-from tunehound.index.library.shelves import Shelves
+from tunehound.index.library.segments import Segments
 from tunehound.index.library.snapshot import Snapshot
 from tunehound.index.library.store import Store
 from tunehound.index.match import copies
@@ -28,14 +28,14 @@ class Library:
 
     def __init__(self, store: Store) -> None:
         self.store = store
-        self.shelves = Shelves(store)
+        self.segments = Segments(store)
         self.folders = tuple(store.folders())
         self.failures: dict[str, TunehoundError] = {}
         self._files: dict[str, File] = {}
         self._twins: defaultdict[bytes, set[str]] = defaultdict(set)  # paths, by fingerprint
         for file in store.files():
             self._note(file)
-        self._songs = {song.id: song for song in store.songs()}
+        self._songs: dict[int, Song] = {song.id: song for song in store.songs()}
         self._ids = {song.path: song.id for song in self._songs.values()}
         self.snapshot = Snapshot(Index([], {}), Curator(), None)
         self.unpublished: Changes = []
@@ -49,13 +49,13 @@ class Library:
         return changes
 
     def swap_segments(self, old: Sequence[Segment], new: Segment | None) -> None:
-        self.shelves.swap(old, new)
+        self.segments.swap(old, new)
         self._refresh()
 
     def _refresh(self) -> None:
         curator = self.snapshot.curator.updated(self._songs, self.store.summaries)
         by_sound = curator.catalogue.by_sound
-        index = Index(self.shelves.stock(by_sound.keys()), by_sound)
+        index = Index(self.segments.stock(by_sound.keys()), by_sound)
         self.snapshot = Snapshot(index, curator, self.snapshot.ncd)
 
     def load_ncd(self) -> None:

@@ -15,8 +15,8 @@ from tunehound.index.errors import Code
 from tunehound.index.library import database
 from tunehound.index.library.analyse import Sound, Tags
 from tunehound.index.library.files import File, Stamp
-from tunehound.index.playlists.profile import Profile
-from tunehound.index.song import Song
+from tunehound.index.profile.profiler import Profile
+from tunehound.index.song import Song, SongId
 
 _SONGS = """
     SELECT songs.id, path, title, artist, album, duration, size, modified_ns,
@@ -179,7 +179,7 @@ def _file(path: bytes, *row: Any) -> File:
     return File(os.fsdecode(path), Stamp(*stamp), fingerprint, state, code and Code(code), message)
 
 
-def _song(song_id: int, path: bytes, title: str, *rest: Any) -> Song:
+def _song(song_id: SongId, path: bytes, title: str, *rest: Any) -> Song:
     """A song without a title goes by its file's name."""
     title = title or os.path.splitext(os.path.basename(path))[0].decode(errors="replace")
     song = Song(song_id, os.fsdecode(path), title, *rest)

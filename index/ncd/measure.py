@@ -18,7 +18,7 @@ from tunehound.index.audio.decoder import open_audio
 from tunehound.index.audio.mixer import Mixer
 from tunehound.index.errors import TunehoundError
 from tunehound.index.ncd.options import Combination, Compressor
-from tunehound.index.playlists.loudness import SECONDS, excerpt_start
+from tunehound.index.profile.loudness import SECONDS, excerpt_start
 from tunehound.index.song import Song
 
 Source = bytes | Song

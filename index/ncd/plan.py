@@ -9,10 +9,10 @@ from tunehound.index.arrays import Floats, Ints
 from tunehound.index.ncd.options import NcdOptions
 from tunehound.index.ncd.symbols import learn_codebook
 from tunehound.index.ncd.table import NcdTable, locate, look_up
-from tunehound.index.playlists import descriptor
-from tunehound.index.playlists.moments import spread
-from tunehound.index.playlists.profile import Profile
-from tunehound.index.playlists.sound import SAMPLE, Space, search
+from tunehound.index.profile import descriptor
+from tunehound.index.profile.moments import spread
+from tunehound.index.profile.profiler import Profile
+from tunehound.index.profile.space import SAMPLE, Space, search
 
 Profiles = Callable[[Sequence[int]], list[Profile]]
 

@@ -10,7 +10,7 @@ import faiss
 import numpy as np
 
 from tunehound.index.arrays import Floats
-from tunehound.index.playlists.moments import CEPSTRA, unpack
+from tunehound.index.profile.moments import CEPSTRA, unpack
 
 _GRID = np.arange(CEPSTRA).reshape(4, 4)
 _VIEWS = np.concatenate([_GRID, _GRID.T])  # (alphabet, cepstrum): each cepstrum is in two

@@ -15,9 +15,9 @@ import numpy as np
 from tunehound.index.arrays import Ints, kernel
 from tunehound.index.playlists.gapless import Gapless
 from tunehound.index.playlists.gappy import Gappy
-from tunehound.index.playlists.loudness import BLANK, SECONDS, STEP
 from tunehound.index.playlists.ranking import Ranking, ranked
 from tunehound.index.playlists.recipe import Recipe
+from tunehound.index.profile.loudness import BLANK, SECONDS, STEP
 
 
 def unpack(amplitudes: bytes) -> Ints:

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from tunehound.index.arrays import Floats
+from tunehound.index.catalogue import Catalogue
 from tunehound.index.ncd.table import NcdTable
-from tunehound.index.playlists.catalogue import Catalogue
 from tunehound.index.playlists.ranking import Distance, Ranking, ranked
 
 _CONTRAST = 4  # NCDs differ less than cosines do; this spreads the scores alike

@@ -8,17 +8,19 @@ import numpy as np
 from msgspec import structs
 
 from tunehound.index.arrays import Floats, Ints
+from tunehound.index.catalogue import Catalogue
 from tunehound.index.errors import Code, TunehoundError
 from tunehound.index.ncd.table import NcdTable
-from tunehound.index.playlists import apm, descriptor, models
-from tunehound.index.playlists.catalogue import Catalogue
+from tunehound.index.playlists import apm, models
 from tunehound.index.playlists.compression import NcdDistance, vorbis_kilobytes
+from tunehound.index.playlists.descriptor_distance import DescriptorDistance
 from tunehound.index.playlists.energy import energy_ranking
 from tunehound.index.playlists.lineup import Entry, Lineup
-from tunehound.index.playlists.loudness import STEP
 from tunehound.index.playlists.ranking import Distance, Ranking
 from tunehound.index.playlists.recipe import Recipe
-from tunehound.index.playlists.sound import SAMPLE, SoundDistance
+from tunehound.index.profile import descriptor
+from tunehound.index.profile.loudness import STEP
+from tunehound.index.profile.space import SAMPLE
 from tunehound.index.song import Song
 
 Loader = Callable[[Sequence[int]], tuple[bytes, bytes, Sequence[float]]]
@@ -30,7 +32,7 @@ class Curator:
     """Makes playlists. It never changes, so any number of threads may use it."""
 
     catalogue: Catalogue = field(default_factory=Catalogue)
-    _sound: SoundDistance = field(default_factory=SoundDistance)
+    _descriptors: DescriptorDistance = field(default_factory=DescriptorDistance)
     _amplitudes: Ints = field(default_factory=lambda: apm.unpack(b""))
     _rms: Floats = field(default_factory=lambda: np.zeros(0, np.float32))
     _fitted: int = 0  # rows when the space was fitted
@@ -51,7 +53,7 @@ class Curator:
         descriptors, amplitudes, rms = load(new)
         return type(self)(
             catalogue,
-            self._sound.extended(descriptor.unpack(descriptors)),
+            self._descriptors.extended(descriptor.unpack(descriptors)),
             np.concatenate([self._amplitudes, apm.unpack(amplitudes)], axis=1),
             np.concatenate([self._rms, np.array(rms, np.float32)]),
             self._fitted or rows,
@@ -100,11 +102,11 @@ class Curator:
 
     def _distance(self, recipe: Recipe, table: NcdTable | None) -> Distance:
         if recipe.distance == "sound":
-            return self._sound
+            return self._descriptors
         if table is None:
             message = "there are no compression distances yet: run `tunehound ncd rebuild`"
             raise TunehoundError(Code.NO_NCD, message)
-        return NcdDistance(table, self.catalogue, self._sound)
+        return NcdDistance(table, self.catalogue, self._descriptors)
 
     def _ranking(self, recipe: Recipe, seed: Song, table: NcdTable | None) -> Ranking:
         row = self._row(seed)

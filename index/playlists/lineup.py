@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator
 
-from tunehound.index.playlists.catalogue import Catalogue
+from tunehound.index.catalogue import Catalogue
 from tunehound.index.playlists.ranking import Ranking
 from tunehound.index.song import Song
 

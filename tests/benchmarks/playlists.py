@@ -29,12 +29,12 @@ from tunehound.index.audio.mixer import Mixer
 from tunehound.index.ncd.options import NcdOptions
 from tunehound.index.ncd.rebuild import rebuild
 from tunehound.index.ncd.table import NcdTable
-from tunehound.index.playlists import descriptor
 from tunehound.index.playlists.curator import Curator
-from tunehound.index.playlists.loudness import BLANK
-from tunehound.index.playlists.profile import Profile, Profiler
 from tunehound.index.playlists.recipe import Recipe
-from tunehound.index.playlists.sound import Space, search
+from tunehound.index.profile import descriptor
+from tunehound.index.profile.loudness import BLANK
+from tunehound.index.profile.profiler import Profile, Profiler
+from tunehound.index.profile.space import Space, search
 from tunehound.index.settings import ANALYSIS
 from tunehound.index.song import Song
 

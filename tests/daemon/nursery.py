@@ -16,8 +16,8 @@ from tunehound.daemon import lifecycle
 from tunehound.index import workers
 
 if __name__ == "__main__":
-    lifecycle.rehearse()
-    lifecycle.rehearse = lambda: None
+    lifecycle.warm_up()
+    lifecycle.warm_up = lambda: None
     workers._local = lambda count: nullcontext(workers.Workers(ThreadPoolExecutor(count), count))
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     for line in sys.stdin:

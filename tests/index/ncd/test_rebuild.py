@@ -17,9 +17,9 @@ from tunehound.index.ncd import table as tables
 from tunehound.index.ncd.options import NcdOptions
 from tunehound.index.ncd.table import PUBLISHED, NcdTable, stamp
 from tunehound.index.playlists.curator import Curator
-from tunehound.index.playlists.descriptor import WEIGHTS
-from tunehound.index.playlists.profile import Profile
 from tunehound.index.playlists.recipe import Recipe
+from tunehound.index.profile.descriptor import WEIGHTS
+from tunehound.index.profile.profiler import Profile
 from tunehound.index.song import Song
 
 FAMILIES = 4

@@ -3,9 +3,9 @@ import pytest
 from msgspec import structs
 
 from tunehound.index.playlists.curator import Curator
-from tunehound.index.playlists.descriptor import WEIGHTS
-from tunehound.index.playlists.loudness import BLANK, SECONDS
 from tunehound.index.playlists.recipe import Recipe
+from tunehound.index.profile.descriptor import WEIGHTS
+from tunehound.index.profile.loudness import BLANK, SECONDS
 from tunehound.index.song import Song
 
 

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from prefixspan import PrefixSpan
 
 from tunehound.index.playlists import apm, gapless, gappy
-from tunehound.index.playlists.loudness import BLANK, SECONDS
 from tunehound.index.playlists.recipe import Recipe
+from tunehound.index.profile.loudness import BLANK, SECONDS
 
 quick = settings(derandomize=True, deadline=None, max_examples=60)
 sequences = st.lists(st.integers(0, 4), max_size=8)

@@ -9,11 +9,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tunehound.index.catalogue import Catalogue
 from tunehound.index.errors import Code, TunehoundError
-from tunehound.index.playlists import sound
-from tunehound.index.playlists.catalogue import Catalogue
+from tunehound.index.playlists import descriptor_distance
 from tunehound.index.playlists.energy import energy_ranking
 from tunehound.index.playlists.recipe import Recipe
+from tunehound.index.profile.descriptor import WEIGHTS
 
 MODELS = ["dom", "stm", "apm", "energy"]
 
@@ -146,9 +147,9 @@ def test_only_new_songs_load_until_the_library_doubles_or_halves(shelf):
 
 
 def test_faiss_over_segments_equals_a_plain_sort(monkeypatch):
-    monkeypatch.setattr(sound, "_SEGMENT", 150)
-    vectors = np.random.default_rng(0).normal(size=(400, len(sound.WEIGHTS))).astype(np.float32)
-    small = sound.SoundDistance().extended(vectors[:200])
+    monkeypatch.setattr(descriptor_distance, "_SEGMENT", 150)
+    vectors = np.random.default_rng(0).normal(size=(400, len(WEIGHTS))).astype(np.float32)
+    small = descriptor_distance.DescriptorDistance().extended(vectors[:200])
     large = small.extended(vectors[200:])
     assert large.segments[0] is small.segments[0]
     rows, scores = zip(*large.nearest(333), strict=True)

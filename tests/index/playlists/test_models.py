@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tunehound.index.catalogue import Catalogue
 from tunehound.index.playlists import models
-from tunehound.index.playlists.catalogue import Catalogue
 from tunehound.index.playlists.lineup import Lineup
 from tunehound.index.playlists.ranking import ranked
 from tunehound.index.playlists.recipe import energy_class

@@ -14,7 +14,7 @@ LARGEST_FRAMES = 1 << 26  # about 9,000 songs: merging more would gain little, a
 _READ_AT_ONCE = 100
 
 
-class Shelves:
+class Segments:
     """Only `merge` may be called from another thread than the library's."""
 
     def __init__(self, store: Store) -> None:

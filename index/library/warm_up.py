@@ -1,4 +1,4 @@
-"""Running every kernel once on made-up sound, so that no query waits for the compiler."""
+"""Running every kernel once on made-up audio, so that no query waits for the compiler."""
 
 import numpy as np
 
@@ -11,15 +11,18 @@ from tunehound.index.match.timeline import lay_out
 from tunehound.index.playlists.curator import Curator
 from tunehound.index.playlists.recipe import Recipe
 from tunehound.index.settings import ANALYSIS
-from tunehound.index.song import Song
+from tunehound.index.song import RecordingId, Song, SongId, SoundId
 
 
-def rehearse() -> None:
+def warm_up() -> None:
     noise = np.random.default_rng(0).uniform(-0.5, 0.5, (40 * ANALYSIS.rate, 1)).astype(np.float32)
     analyser = Analyser(ANALYSIS.rate, channels=1)
     analyser.feed(noise)
     sound = analyser.finish()
-    songs = {n: Song(n, "", "", "", "", 40, 0, 0, n, n, 0, False) for n in (1, 2)}
+    songs = {
+        n: Song(SongId(n), "", "", "", "", 40, 0, 0, SoundId(n), RecordingId(n), 0, False)
+        for n in (1, 2)
+    }
 
     timeline = lay_out({1: sound.atoms})
     index = Index([Segment(timeline, shortlist.build(timeline))], {1: [songs[1]]})

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import fft
 
 from tunehound.index.arrays import Floats
-from tunehound.index.playlists.spectra import LEVELS, SEMITONES, Statistics
+from tunehound.index.profile.spectra import LEVELS, SEMITONES, Statistics
 
 _ASPECTS = {  # and their dimensions
     "level": 1,

@@ -1,4 +1,4 @@
-"""The default song distance: the cosine between descriptors, corrected for hubs.
+"""The space in which songs are compared: the cosine between descriptors, corrected for hubs.
 
 In many dimensions a few songs are near to everything and others to nothing. So each song has a
 *crowding*, its mean cosine to its nearest songs, and a pair's cosine is reduced by the mean of
@@ -6,16 +6,11 @@ their two (cross-domain similarity local scaling, CSLS). A song's *point* is its
 -crowding / 2 appended, which makes that an inner product that faiss can search.
 """
 
-from dataclasses import dataclass
-from typing import Self
-
 import faiss
 import numpy as np
 
 from tunehound.index.arrays import Floats, Ints
-from tunehound.index.playlists.descriptor import WEIGHTS
-from tunehound.index.playlists.moments import spread
-from tunehound.index.playlists.ranking import PAGE, Ranking, ranked
+from tunehound.index.profile.descriptor import WEIGHTS
 
 SAMPLE = 512  # songs that a space is fitted to
 _CROWD = 10  # songs
@@ -23,7 +18,6 @@ _SAME = 0.999  # a cosine above this is to the song itself, or to a copy
 _OUTLIER = 3  # standard deviations: no one dimension may decide a song's direction
 _AXES = 127  # principal axes kept
 _DOMINANT = 0.15  # share of the variance: axes are shrunk so that none counts for more
-_SEGMENT = 4096  # rows: the most that are ever copied to add a song
 
 
 class Space:
@@ -62,6 +56,11 @@ def search(points: Floats, among: Floats, count: int) -> tuple[Floats, Ints]:
     return _similarity(products, points[:, -1:]), rows
 
 
+def similarities(point: Floats, among: Floats) -> Floats:
+    """Return the similarity of one point to each of many."""
+    return _similarity(among @ _queries(point), point[-1:])
+
+
 def _queries(points: Floats) -> Floats:
     queries = points.copy()
     queries[..., -1] = 1
@@ -72,41 +71,3 @@ def _similarity(products: Floats, own_term: Floats) -> Floats:
     """Map CSLS to (0, 1), on which a song's usual neighbours score about a half."""
     similarity: Floats = (1 + np.tanh(products + own_term)) / 2
     return similarity
-
-
-@dataclass(frozen=True)
-class SoundDistance:
-    """The library's points, in segments that are never written once they are made."""
-
-    space: Space | None = None  # fitted to the first rows that are added
-    segments: tuple[Floats, ...] = ()  # all full but the last
-
-    def extended(self, descriptors: Floats) -> Self:
-        """Return a distance with these rows added, which shares its full segments with this one."""
-        space = self.space or Space(descriptors[spread(len(descriptors), SAMPLE)])
-        segments = list(self.segments)
-        while len(descriptors):
-            tail = [segments.pop()] if segments and len(segments[-1]) < _SEGMENT else []
-            room = _SEGMENT - sum(map(len, tail))
-            segments.append(np.concatenate([*tail, space.points(descriptors[:room])]))
-            descriptors = descriptors[room:]
-        return type(self)(space, tuple(segments))
-
-    def similarities(self, row: int) -> Floats:
-        point = self._point(row)
-        query = _queries(point)
-        return _similarity(np.concatenate([part @ query for part in self.segments]), point[-1:])
-
-    def nearest(self, row: int) -> Ranking:
-        found = [search(self._point(row)[None], part, PAGE) for part in self.segments]
-        scores = np.concatenate([scores[0] for scores, _ in found])
-        rows = np.concatenate([rows[0] + n * _SEGMENT for n, (_, rows) in enumerate(found)])
-        page = np.lexsort((rows, -scores))[:PAGE]
-        yield from zip(rows[page].tolist(), scores[page].tolist(), strict=True)
-        rest = self.similarities(row)
-        rest[rows[page]] = -1
-        yield from ranked(rest, floor=0)
-
-    def _point(self, row: int) -> Floats:
-        point: Floats = self.segments[row // _SEGMENT][row % _SEGMENT]
-        return point

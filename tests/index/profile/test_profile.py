@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 from scipy import ndimage, signal
 
 from tunehound.index.audio.gabor import Transform
-from tunehound.index.playlists import descriptor, moments, spectra
-from tunehound.index.playlists.loudness import BLANK, LoudnessMeter
-from tunehound.index.playlists.profile import Profiler
-from tunehound.index.playlists.sound import Space, search
+from tunehound.index.profile import descriptor, moments, spectra
+from tunehound.index.profile.loudness import BLANK, LoudnessMeter
+from tunehound.index.profile.profiler import Profiler
+from tunehound.index.profile.space import Space, search
 from tunehound.index.settings import ANALYSIS
 
 RATE = ANALYSIS.rate

@@ -14,18 +14,18 @@ Result = TypeVar("Result")
 _PUBLISH_SECONDS = 1  # while songs pour in, they become searchable this often
 
 
-class Keeper:
+class Writer:
     def __init__(self, library: Library, announce: Callable[[Changes], None]) -> None:
         self.library = library
         self._announce = announce
-        self._writer = ThreadPoolExecutor(1, "writer")
+        self._thread = ThreadPoolExecutor(1, "writer")
         self._published = asyncio.Event()
 
     async def write(
         self, work: Callable[Arguments, Result], *args: Arguments.args, **kwargs: Arguments.kwargs
     ) -> Result:
         """Call a method of the library on its thread."""
-        return await asyncio.wrap_future(self._writer.submit(work, *args, **kwargs))
+        return await asyncio.wrap_future(self._thread.submit(work, *args, **kwargs))
 
     async def publish(self) -> None:
         """Return once every stored change is searchable."""
@@ -43,11 +43,11 @@ class Keeper:
 
     async def merge_segments(self) -> None:
         """Build large segments beside the writer, which only swaps them in."""
-        shelves = self.library.shelves
+        segments = self.library.segments
         while True:
             self._published.clear()
-            while old := await self.write(shelves.due):
-                new = await asyncio.to_thread(shelves.merge, old)
+            while old := await self.write(segments.due):
+                new = await asyncio.to_thread(segments.merge, old)
                 await self.write(self.library.swap_segments, old, new)
             await self._published.wait()
 
@@ -61,5 +61,5 @@ class Keeper:
             await asyncio.sleep(0.5)
 
     def close(self) -> None:
-        self._writer.shutdown(wait=False, cancel_futures=True)
+        self._thread.shutdown(wait=False, cancel_futures=True)
         self.library.store.close()  # which folds SQLite's log into its one file

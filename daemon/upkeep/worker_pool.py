@@ -14,20 +14,20 @@ Result = TypeVar("Result")
 _IDLE_SECONDS = 60
 
 
-class Crew:
+class WorkerPool:
     def __init__(self, count: int | None, cluster: str | None) -> None:
         self._count, self._cluster = count, cluster
         self._workers: Workers | None = None
         self._stack, self._lock = ExitStack(), asyncio.Lock()
         self._busy = 0
-        self._dismissal: asyncio.TimerHandle | None = None
+        self._idle_timer: asyncio.TimerHandle | None = None
 
-    async def hire(self) -> Workers:
+    async def start(self) -> Workers:
         async with self._lock:
             if self._workers is None:
                 opening = open_workers(self._count, self._cluster)
                 self._workers = await asyncio.to_thread(self._stack.enter_context, opening)
-            self._dismiss_later()
+            self._stop_later()
             return self._workers
 
     async def analyse(self, path: str) -> tuple[Tags, Sound] | TunehoundError:
@@ -35,7 +35,7 @@ class Crew:
 
         A worker may die through no fault of its file, so each file gets two tries.
         """
-        workers = await self.hire()
+        workers = await self.start()
         self._busy += 1
         try:
             for _ in range(2):
@@ -49,34 +49,34 @@ class Crew:
             return TunehoundError(Code.WORKER, f"the decoder crashed or hung ({cause})")
         finally:
             self._busy -= 1
-            self._dismiss_later()
+            self._stop_later()
 
     def close(self) -> None:
         self._workers = None
         self._stack.close()
 
     async def _check(self, workers: Workers) -> None:
-        """Blame no file while the workers fail at everything; the next `hire` starts afresh."""
+        """Blame no file while the workers fail at everything; the next `start` starts afresh."""
         try:
             await _call(workers, int)
         except Exception:
             if workers is self._workers:
-                self._dismiss()
+                self._stop()
             who = f"the Dask scheduler at {self._cluster}" if self._cluster else "the workers"
             raise TunehoundError(Code.WORKER, f"lost touch with {who}") from None
 
-    def _dismiss(self) -> None:
+    def _stop(self) -> None:
         self._workers = None
         asyncio.get_running_loop().run_in_executor(None, self._stack.pop_all().close)
 
-    def _dismiss_later(self) -> None:
-        def dismiss_if_idle() -> None:
+    def _stop_later(self) -> None:
+        def stop_if_idle() -> None:
             if not self._busy:
-                self._dismiss()
+                self._stop()
 
-        if self._dismissal:
-            self._dismissal.cancel()
-        self._dismissal = asyncio.get_running_loop().call_later(_IDLE_SECONDS, dismiss_if_idle)
+        if self._idle_timer:
+            self._idle_timer.cancel()
+        self._idle_timer = asyncio.get_running_loop().call_later(_IDLE_SECONDS, stop_if_idle)
 
 
 async def _call(workers: Workers, work: Callable[..., Result], *arguments: object) -> Result:

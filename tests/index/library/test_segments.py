@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from music import at_analysis_rate, clip, sound
-from tunehound.index.library import database, shelves
+from tunehound.index.library import database, segments
 from tunehound.index.library.analyse import Tags
 from tunehound.index.library.files import File, Stamp
 from tunehound.index.library.library import Library
@@ -14,7 +14,7 @@ from tunehound.index.match.query import Query, Unnamed
 
 @pytest.fixture
 def store(tmp_path, monkeypatch):
-    monkeypatch.setattr(shelves, "TAIL_FRAMES", 6000)  # three of our songs
+    monkeypatch.setattr(segments, "TAIL_FRAMES", 6000)  # three of our songs
     with database.claim(tmp_path), closing(Store(tmp_path, write=True)) as store:
         yield store
 
@@ -28,8 +28,8 @@ def grow(library, numbers):
 
 def settle(library):
     library.publish()
-    while old := library.shelves.due():
-        library.swap_segments(old, library.shelves.merge(old))
+    while old := library.segments.due():
+        library.swap_segments(old, library.segments.merge(old))
 
 
 def sizes(library):
@@ -49,7 +49,7 @@ def test_segments_are_sealed_merged_and_mapped_again_after_a_restart(store, monk
     assert sizes(library) == [1, 9] and heard(library.snapshot) == list(range(10))
     monkeypatch.setattr("tunehound.index.match.shortlist.build", None)
     again = Library(store)
-    assert again.shelves.due() == [] and heard(again.snapshot) == list(range(10))
+    assert again.segments.due() == [] and heard(again.snapshot) == list(range(10))
 
 
 def test_one_more_song_leaves_large_segments_alone(store):

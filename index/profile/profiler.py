@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from tunehound.index.arrays import Complexes, Floats
-from tunehound.index.playlists.descriptor import describe
-from tunehound.index.playlists.loudness import LoudnessMeter
-from tunehound.index.playlists.moments import MomentKeeper
-from tunehound.index.playlists.spectra import BINS, BLOCK, Statistics, measure
+from tunehound.index.profile.descriptor import describe
+from tunehound.index.profile.loudness import LoudnessMeter
+from tunehound.index.profile.moments import MomentKeeper
+from tunehound.index.profile.spectra import BINS, BLOCK, Statistics, measure
 
 # A frame is left out unless its power lies between these: an RMS of -77 dB, and one of 60 dB.
 _SILENCE, _DAMAGE = 1e-5, 5e8
