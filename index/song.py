@@ -19,6 +19,9 @@ Change = Literal["added", "updated", "moved", "removed", "offline", "online"]
 Reason = Literal["unknown", "silence", "too_short", "empty_library"]
 """Why a query names no song."""
 
+VersionKind = Literal["edit", "fragment", "truncated"]
+"""How a song differs from the whole one that it is taken from."""
+
 
 class Song(Struct, frozen=True, gc=False):
     """What the store knows of a file, apart from its analysis."""
@@ -36,6 +39,10 @@ class Song(Struct, frozen=True, gc=False):
     lead: float  # seconds by which its audio starts later than its recording's
     offline: bool  # its file is gone, or its drive is not mounted
     rms: float = 0.0  # of its samples, with full scale at 1
+    start: float = 0.0  # seconds into the file
+    end: float | None = None  # None if it is the whole file
+    sheet: str = ""  # the CUE sheet that cuts it out, unless that is embedded
+    position: int = 0  # its place in the sheet, from 1
 
 
 def best_file(song: Song) -> tuple[bool, bool, float, int]:

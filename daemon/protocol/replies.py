@@ -8,11 +8,11 @@ from msgspec import Struct
 from tunehound.daemon.protocol.wire import Message
 from tunehound.index.errors import Code
 from tunehound.index.playlists.recipe import Energy, Model
-from tunehound.index.song import Change, Reason
+from tunehound.index.song import Change, Reason, VersionKind
 
 
 class Song(Struct, frozen=True):
-    """A song in the library."""
+    """A song in the library: a file, or one track of it. An unknown tag is empty, or 0."""
 
     id: int
     path: Path
@@ -23,11 +23,36 @@ class Song(Struct, frozen=True):
     energy: Energy
     offline: bool
 
+    artists: tuple[str, ...] = ()
+    album_artist: str = ""
+    track: int = 0
+    disc: int = 0
+    genre: str = ""
+    year: int = 0
+    composer: str = ""
+    label: str = ""
+    catalogue_number: str = ""
+    isrc: str = ""
+    codec: str = ""
+    bit_rate: int = 0  # bits a second
+    size: int = 0  # of the whole file, in bytes
 
-class ScoredSong(Song, frozen=True):
+    start: float = 0.0  # seconds into the file
+    end: float | None = None  # None if it is the whole file
+    sheet: Path | None = None  # the CUE sheet that cuts it out, unless that is embedded
+    position: int = 0  # its place in the sheet, from 1
+
+
+class ScoredSong(Song, frozen=True, kw_only=True):
     """A song in a playlist. A higher score is a better fit."""
 
     score: float
+
+
+class Version(Song, frozen=True, kw_only=True):
+    """A song that is made of parts of another."""
+
+    kind: VersionKind
 
 
 class Progress(Message, frozen=True, tag="progress"):
@@ -88,9 +113,11 @@ class Songs(Message, frozen=True, tag="songs"):
 
 
 class Duplicates(Message, frozen=True, tag="duplicates"):
-    """The copies of one recording, the best file first."""
+    """The copies of one recording, the one with the best audio first."""
 
     songs: tuple[Song, ...]
+    best_tags: int | None = None  # the id of that copy; None if none has tags
+    versions: tuple[Version, ...] = ()
 
 
 class Data(Message, frozen=True, tag="data"):

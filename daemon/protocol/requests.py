@@ -65,7 +65,7 @@ class Find(Message, frozen=True, tag="find"):
 
 
 class ListDuplicates(Message, frozen=True, tag="duplicates"):
-    pass
+    versions: bool = False  # also find edits, fragments and truncated files
 
 
 class MakePlaylist(Message, frozen=True, tag="playlist"):

@@ -35,9 +35,12 @@ def pack(request_id: int, message: Message) -> list[bytes]:
     return [header, data] if data else [header]
 
 
-def unpack(frames: Sequence[bytes], kinds: Any) -> tuple[int, Any]:
-    """Return the request id and the message, one of the union `kinds`. Unknown fields pass."""
-    fields = _header(frames[0])
+def unpack(frames: Sequence[bytes], kinds: Any, *, limited: bool = True) -> tuple[int, Any]:
+    """Return the request id and the message, one of the union `kinds`. Unknown fields pass.
+
+    Only requests are `limited` in size: a reply is as long as its songs' tags make it.
+    """
+    fields = _header(frames[0], limited)
     request_id = fields.get("id")
     if type(request_id) is not int or request_id < 0:
         raise BadMessage(Code.BAD_MESSAGE, "a message needs an `id` that is a whole number")
@@ -45,7 +48,7 @@ def unpack(frames: Sequence[bytes], kinds: Any) -> tuple[int, Any]:
         raise BadMessage(Code.BAD_VERSION, f"this side speaks protocol `v` {VERSION}", request_id)
     if len(frames) > 2:
         raise BadMessage(Code.BAD_MESSAGE, "a message has at most two frames", request_id)
-    if max(map(len, frames)) > limits.FRAME_BYTES:
+    if limited and max(map(len, frames)) > limits.FRAME_BYTES:
         message = f"a frame holds at most {limits.FRAME_BYTES} bytes"
         raise BadMessage(Code.TOO_LARGE, message, request_id)
     fields["data"] = frames[1] if len(frames) == 2 else b""
@@ -55,11 +58,12 @@ def unpack(frames: Sequence[bytes], kinds: Any) -> tuple[int, Any]:
         raise BadMessage(Code.BAD_MESSAGE, str(error)[:300], request_id) from None
 
 
-def _header(frame: bytes) -> dict[str, Any]:
-    if len(frame) > 2 * limits.FRAME_BYTES:  # not even worth unpacking for its id
+def _header(frame: bytes, limited: bool) -> dict[str, Any]:
+    if limited and len(frame) > 2 * limits.FRAME_BYTES:  # not even worth unpacking for its id
         raise BadMessage(Code.TOO_LARGE, f"a frame holds at most {limits.FRAME_BYTES} bytes")
     try:
-        fields = msgpack.unpackb(frame, max_array_len=limits.LIST_ITEMS, max_map_len=64)
+        items = limits.LIST_ITEMS if limited else len(frame)
+        fields = msgpack.unpackb(frame, max_array_len=items, max_map_len=64)
     except (ValueError, OverflowError) as error:
         message = f"the first frame is not msgpack within the limits: {str(error)[:100]}"
         raise BadMessage(Code.BAD_MESSAGE, message) from None
