@@ -94,7 +94,7 @@ class Link:
         while True:
             lost = waits and self.lost
             if _is_readable(self._socket):
-                request_id, reply = wire.unpack(self._socket.recv_multipart(), Reply)
+                request_id, reply = wire.unpack(self._socket.recv_multipart(), Reply, limited=False)
                 if request_id in (self.request_id, wire.NO_REQUEST):
                     return reply
             elif not patient and (lost or waits > _SILENT_SECONDS):
