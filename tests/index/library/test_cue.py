@@ -91,7 +91,7 @@ def test_spans_and_tags(read, content):
     [
         ("cp1251", "Закрой за мной дверь, я ухожу"),
         ("cp1252", "Männer sind für immer schön"),
-        ("shift_jis", "あなたへの初恋のうた"),
+        ("shift_jis", "夜に駆ける 群青 ハルジオン"),
         ("gbk", "我的地盘七里香借口"),
     ],
 )
