@@ -1,9 +1,10 @@
 """The Python client and the command line. For asyncio, see `tunehound.client.aio.AsyncClient`."""
 
 from tunehound.client.blocking import Client
-from tunehound.client.hearing import Gap
+from tunehound.client.chunks import Gap
 from tunehound.daemon.protocol.replies import (
     Changed,
+    Duplicates,
     Failed,
     Match,
     NoMatch,
@@ -13,11 +14,14 @@ from tunehound.daemon.protocol.replies import (
 )
 from tunehound.index.errors import Code, TunehoundError
 from tunehound.index.playlists.recipe import Recipe
+from tunehound.index.tags import Cover
 
 __all__ = [
     "Changed",
     "Client",
     "Code",
+    "Cover",
+    "Duplicates",
     "Failed",
     "Gap",
     "Match",

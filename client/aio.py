@@ -79,6 +79,7 @@ class AsyncClient(Connection):
     find = _one(calls.find)
     duplicates = _many(calls.duplicates)
     read = _many(calls.read)
+    cover = _one(calls.cover)
     add = _one(calls.add)
     remove = _one(calls.remove)
 

@@ -47,7 +47,10 @@ def _one(
 
 
 class Client(Connection):
-    """Talks to a daemon. Every failure is a TunehoundError."""
+    """Talks to a daemon. Every failure is a TunehoundError.
+
+    Threads may share a client. Use it in a `with` block, or `close` it.
+    """
 
     identify = _many(hearing.identify)
     identify_file = _many(hearing.identify_file)
@@ -62,6 +65,7 @@ class Client(Connection):
     find = _one(calls.find)
     duplicates = _many(calls.duplicates)
     read = _many(calls.read)
+    cover = _one(calls.cover)
     add = _one(calls.add)
     remove = _one(calls.remove)
 

@@ -18,6 +18,7 @@ from tunehound.daemon.protocol.replies import Song
 from tunehound.daemon.protocol.requests import Pick
 from tunehound.index.errors import Code, TunehoundError
 from tunehound.index.playlists.recipe import Recipe
+from tunehound.index.tags import Cover
 
 Result = TypeVar("Result")
 
@@ -59,9 +60,18 @@ def find(link: Link, song: SongName) -> Call[Song]:
     yield (yield from _single(link, requests.Find(pick(song)))).songs[0]
 
 
-def duplicates(link: Link) -> Call[replies.Duplicates]:
-    """Yield each group of files that hold the same recording."""
-    yield from ask(link, requests.ListDuplicates())
+def duplicates(
+    link: Link,
+    *,
+    versions: bool = False,
+    on_progress: Callable[[replies.Scan], object] = lambda _: None,
+) -> Call[replies.Duplicates]:
+    """Yield each group of songs that hold the same recording; with `versions`, its edits too."""
+    for step in ask(link, requests.ListDuplicates(versions)):
+        if isinstance(step, replies.Scan):
+            on_progress(step)
+        else:
+            yield step
 
 
 def add(
@@ -105,11 +115,21 @@ def patterns(
 
 
 def read(link: Link, song: SongName) -> Call[bytes]:
-    """Yield the bytes of a song's file, a piece at a time."""
-    [found], offset = (yield from _single(link, requests.Find(pick(song)))).songs, 0
-    while data := (yield from _single(link, requests.Read(found.id, offset))).data:
+    """Yield the bytes of a song's file, a piece at a time. A CUE track comes as a FLAC file."""
+    found, offset = (yield from song_id(link, song)), 0
+    while data := (yield from _single(link, requests.Read(found, offset))).data:
         offset += len(data)
         yield data
+
+
+def cover(link: Link, song: SongName) -> Call[Cover | None]:
+    """Return a song's cover art, from its file or from beside it, or None."""
+    found, data = (yield from song_id(link, song)), b""
+    while (piece := (yield from _single(link, requests.GetCover(found, len(data))))).data:
+        data += piece.data
+        if len(data) >= piece.size:
+            break
+    yield Cover(piece.mime, data) if data else None
 
 
 def events(link: Link) -> Call[replies.Event]:
@@ -145,13 +165,25 @@ def pick(name: SongName) -> Pick:
         return Pick(int(name))
     if isinstance(name, str) and re.fullmatch("[0-9]{1,15}", name):
         return Pick(int(name))
-    if not os.fspath(name).strip():
+    if not isinstance(name, str | os.PathLike) or not os.fspath(name).strip():
         raise TunehoundError(Code.BAD_USAGE, "name a song by its id, its path, or words")
     return Pick(None, Path(os.path.abspath(name)), name if isinstance(name, str) else None)
 
 
+def song_id(link: Link, name: SongName) -> Generator[Wait, None, int]:
+    """Return a song's id, asking the daemon only if the name is a path or words."""
+    if (picked := pick(name)).id is not None:
+        return picked.id
+    return int((yield from _single(link, requests.Find(picked))).songs[0].id)
+
+
+def songs_in(names: Iterable[SongName] | SongName) -> Iterable[SongName]:
+    """Take a lone name for a list of one, and never for a list of its letters."""
+    return names if isinstance(names, Iterable) and not isinstance(names, str) else [names]
+
+
 def _picks(names: Iterable[SongName]) -> tuple[Pick, ...]:
-    return tuple(map(pick, names))
+    return tuple(map(pick, songs_in(names)))
 
 
 def _single(link: Link, request: requests.Request) -> Generator[Wait, None, Any]:

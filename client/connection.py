@@ -4,8 +4,8 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from tunehound.client.config import Config, load_config
 from tunehound.client.link import Link
-from tunehound.daemon.config import Config, load_config
 
 
 class Connection:
@@ -24,6 +24,7 @@ class Connection:
         self._idle: list[Link] = []
 
     def close(self) -> None:
+        """Hang up. A later call connects again."""
         while self._idle:
             self._idle.pop().close()
 

@@ -7,7 +7,8 @@ from typing import Any
 from msgspec.structs import replace
 
 from tunehound.client.blocking import Client
-from tunehound.client.hearing import Gap, Heard, Options
+from tunehound.client.chunks import Gap
+from tunehound.client.hearing import Heard, Options
 from tunehound.daemon.protocol.replies import Match, NoMatch, Playlist, Progress
 from tunehound.index.errors import Code, TunehoundError
 

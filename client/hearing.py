@@ -3,9 +3,11 @@
 import os
 from collections.abc import AsyncIterable, Generator, Iterable
 from contextlib import suppress
-from typing import Any, BinaryIO, NamedTuple, TypedDict, Unpack
+from io import TextIOBase
+from typing import Any, BinaryIO, TypedDict, Unpack
 
-from tunehound.client.calls import Call, Pull, answers
+from tunehound.client.calls import Call, Pull, SongName, answers, song_id, songs_in
+from tunehound.client.chunks import Gap, as_bytes, as_samples
 from tunehound.client.link import Link
 from tunehound.daemon.protocol import limits, replies, requests
 from tunehound.index.errors import Code, TunehoundError
@@ -16,15 +18,11 @@ Heard = replies.Progress | replies.Match | replies.NoMatch | replies.Evidence | 
 FILE_BLOCK_SECONDS = 1.7  # enough for the daemon's first three looks, which settle most clean clips
 
 
-class Gap(NamedTuple):
-    """Stands in a stream for samples that were lost, so that what follows keeps its time."""
-
-    samples: int
-
-
 class Options(TypedDict, total=False):
+    """What every call that hears takes by keyword."""
+
     playlists: tuple[Recipe, ...]  # by default DOM, STM and APM
-    exclude: tuple[int, ...]  # ids of songs to keep out of them
+    exclude: Iterable[SongName]  # songs to keep out of them
     follow: bool  # go on for as long as the audio does, and report each change of song
     explain: bool  # add an Evidence reply
 
@@ -44,10 +42,14 @@ def identify(
     """
     source = Pull([audio] if hasattr(audio, "shape") else audio)
     yield from link.connect()
+    excluded = []
+    for name in songs_in(options.get("exclude", ())):
+        excluded.append((yield from song_id(link, name)))
     yield source
     sounding = source.item is not None and not isinstance(source.item, Gap)
-    channels = _samples(source.item).shape[1] if sounding else 1
-    yield from link.open(requests.Identify(int(rate), channels, "f32", live, **options))
+    channels = as_samples(source.item).shape[1] if sounding else 1
+    wishes: dict[str, Any] = {**options, "exclude": tuple(excluded)}
+    yield from link.open(requests.Identify(int(rate), channels, "f32", live, **wishes))
     yield from _stream(link, source, channels)
 
 
@@ -56,6 +58,9 @@ def identify_file(
 ) -> Call[Heard]:
     """Identify a file in any ordinary format. It is decoded here, not by the daemon."""
     from tunehound.index.audio.decoder import open_audio
+
+    if not isinstance(file, str | os.PathLike):
+        _check_binary(file)
 
     def decode() -> Generator[Any, None, None]:
         """Yield the rate, and then the blocks."""
@@ -72,6 +77,13 @@ def identify_file(
         # crash. A running generator refuses to close; it does so when that thread lets it go.
         with suppress(ValueError):
             decoder.close()
+
+
+def _check_binary(file: Any) -> None:
+    if isinstance(file, TextIOBase) or not hasattr(file, "read") or getattr(file, "closed", False):
+        kind = "a closed file" if getattr(file, "closed", False) else type(file).__name__
+        message = f"give a path or a file open in binary, not {kind}; wrap bytes in io.BytesIO"
+        raise TunehoundError(Code.BAD_USAGE, message)
 
 
 def listen(link: Link, **options: Unpack[Options]) -> Call[Heard]:
@@ -95,7 +107,7 @@ def _stream(link: Link, source: Pull, channels: int) -> Call[Heard]:
         if isinstance(source.item, Gap):
             position += int(source.item.samples)
         elif not rest and not last:
-            rest = _as_bytes(source.item, channels)
+            rest = as_bytes(source.item, channels)
         cut = limits.FRAME_BYTES // size * size
         link.send(requests.Audio(position, last, bytes(rest[:cut])))
         position, rest = position + len(rest[:cut]) // size, rest[cut:]
@@ -107,28 +119,3 @@ def _stream(link: Link, source: Pull, channels: int) -> Call[Heard]:
             return
         if not rest:
             yield source
-
-
-def _as_bytes(chunk: Any, channels: int) -> memoryview:
-    """A chunk with other channels than the stream began with is mixed to fit."""
-    samples = _samples(chunk)
-    if samples.shape[1] != channels:
-        samples = samples.mean(axis=1, keepdims=True).repeat(channels, axis=1)
-    return memoryview(samples.astype("<f4", copy=False).tobytes())
-
-
-def _samples(chunk: Any) -> Any:
-    """Return a chunk as floats, samples by channels, with full scale at 1."""
-    import numpy as np
-
-    samples = np.asarray(chunk)
-    kind, bits = samples.dtype.kind, 8 * samples.itemsize
-    if kind != "f" and not (kind in "iu" and bits <= 32):
-        message = "samples must be floats, or integers of 8 to 32 bits; for bytes, use frombuffer"
-        raise TunehoundError(Code.BAD_AUDIO, message)
-    if samples.ndim == 1:
-        samples = samples[:, None]
-    if samples.ndim != 2 or not 1 <= samples.shape[1] <= limits.CHANNELS:
-        message = f"a chunk is samples, or samples by channels, not of shape {samples.shape}"
-        raise TunehoundError(Code.BAD_AUDIO, message)
-    return samples if kind == "f" else samples / 2.0 ** (bits - 1) - (kind == "u")

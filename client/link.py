@@ -3,12 +3,13 @@
 import os
 import time
 from collections.abc import Generator
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
+import msgpack
 import zmq
 
-from tunehound.daemon.config import Config
-from tunehound.daemon.endpoints import parse_endpoint
+from tunehound.client.config import Config
+from tunehound.daemon.endpoints import keep_alive, parse_endpoint
 from tunehound.daemon.keys import read_client_keys
 from tunehound.daemon.protocol import wire
 from tunehound.daemon.protocol.replies import Reply
@@ -35,6 +36,8 @@ class Wait(NamedTuple):
 
 
 class Link:
+    """Carries one request at a time or, with `events`, a subscription."""
+
     def __init__(self, config: Config, *, events: bool = False) -> None:
         self.config = config
         self._endpoint = endpoint = parse_endpoint(config.endpoint)
@@ -48,6 +51,7 @@ class Link:
         if keys:
             self._socket.curve_secretkey, self._socket.curve_publickey = keys.secret, keys.public
             self._socket.curve_serverkey = keys.daemon
+            keep_alive(self._socket)
         if events:
             self._socket.subscribe(b"")
         self._monitor = self._socket.get_monitor_socket(_WATCHED)
@@ -94,8 +98,7 @@ class Link:
         while True:
             lost = waits and self.lost
             if _is_readable(self._socket):
-                request_id, reply = wire.unpack(self._socket.recv_multipart(), Reply, limited=False)
-                if request_id in (self.request_id, wire.NO_REQUEST):
+                if reply := self._read():
                     return reply
             elif not patient and (lost or waits > _SILENT_SECONDS):
                 fate = "went away" if lost else "has stopped answering"
@@ -103,6 +106,18 @@ class Link:
             else:
                 waits += 1
                 yield self._wait(1000)
+
+    def _read(self) -> Reply | None:
+        """Pass over replies to earlier requests, and what only a newer client would understand."""
+        frames = self._socket.recv_multipart()
+        try:
+            request_id, reply = wire.unpack(frames, Reply, limited=False)
+        except wire.BadMessage as error:
+            is_event = self._socket.type == zmq.SUB
+            if error.code == Code.BAD_MESSAGE and (is_event or _is_of_a_new_type(frames[0])):
+                return None
+            raise
+        return reply if request_id in (self.request_id, wire.NO_REQUEST) else None
 
     def _wait(self, milliseconds: int) -> Wait:
         return Wait([(self._socket, zmq.POLLIN), (self._monitor, zmq.POLLIN)], milliseconds)
@@ -119,6 +134,14 @@ class Link:
             return TunehoundError(Code.FORBIDDEN, f"this user may not use the socket {path}")
         message = f"no daemon answers at {address}; start one with `tunehound serve DIR`"
         return TunehoundError(Code.NO_DAEMON, message)
+
+
+def _is_of_a_new_type(header: bytes) -> bool:
+    try:
+        name = msgpack.unpackb(header)["type"]
+    except (ValueError, TypeError, KeyError):
+        return False
+    return all(name != kind.__struct_config__.tag for kind in get_args(Reply))
 
 
 def _is_readable(socket: zmq.Socket[bytes]) -> bool:

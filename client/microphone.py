@@ -2,32 +2,38 @@
 
 import time
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from importlib import import_module
 from threading import Event
 from typing import Any, Self
 
 import numpy as np
 
-from tunehound.client.hearing import Gap
+from tunehound.client.chunks import Gap
 from tunehound.index.audio.decoder import Block
 from tunehound.index.errors import Code, TunehoundError
 
 _BLOCK_SECONDS = 0.05
 _BACKLOG_SECONDS = 20  # audio that nobody has read by then is dropped
 _DEAD_SECONDS = 3  # a device that gives nothing for this long has died
+_RETRY_SECONDS = 1
+_LATE_SECONDS, _LATE_BLOCKS = 0.5, 10  # audio that stays this late for so long has been lost
+_DRIFT = 1.005  # how much slower than ours a device's clock may run
 
 
 class Microphone:
-    """An open input device. One that is `patient` waits for a lost device, and yields Gaps."""
+    """An open input device. Audio that is lost on the way comes as Gaps.
 
-    def __init__(self, device: str | int | None, *, patient: bool = False) -> None:
-        try:
-            import sounddevice
-        except OSError:
-            message = "PortAudio is not installed; on Debian, run `apt install libportaudio2`"
-            raise TunehoundError(Code.MICROPHONE, message) from None
-        self._portaudio, self._patient = sounddevice, patient
+    Given `on_trouble`, it is patient: it tells of a lost device or PortAudio, and waits for it.
+    """
+
+    def __init__(
+        self,
+        device: str | int | None,
+        on_trouble: Callable[[TunehoundError], object] | None = None,
+    ) -> None:
+        self._portaudio, self._on_trouble = _load_portaudio(on_trouble), on_trouble
         self._device = int(device) if isinstance(device, str) and device.isdecimal() else device
         self._blocks: deque[tuple[int, Block]] = deque(
             maxlen=round(_BACKLOG_SECONDS / _BLOCK_SECONDS)
@@ -77,13 +83,17 @@ class Microphone:
         self._arrived.clear()
         if self._stream and (self._blocks or self._arrived.wait(_DEAD_SECONDS)):
             return
-        self.close()
-        if not self._patient:
-            raise self._failure("the input device stopped giving audio")
-        time.sleep(1)
+        if self._stream or not self._on_trouble:
+            self.close()
+            failure = self._failure("the input device stopped giving audio")
+            if not self._on_trouble:
+                raise failure
+            self._on_trouble(failure)
+        time.sleep(_RETRY_SECONDS)
         self._captured, self._captured_at = round(self.seconds() * self.rate), time.monotonic()
-        with suppress(TunehoundError, self._portaudio.PortAudioError):
+        with suppress(self._portaudio.PortAudioError):  # if it did not start last time
             self._portaudio._terminate()  # PortAudio lists devices only as it starts
+        with suppress(TunehoundError, self._portaudio.PortAudioError):
             self._portaudio._initialize()
             self._open()
 
@@ -92,6 +102,8 @@ class Microphone:
             device = self._portaudio.query_devices(self._device, "input")
             self.rate = self.rate or round(device["default_samplerate"])
             self._captured_at = time.monotonic()
+            self._lag: float | None = None  # seconds by which the samples are behind the clock
+            self._late_blocks = 0
             self._stream = self._portaudio.InputStream(
                 device=self._device,
                 samplerate=self.rate,
@@ -105,12 +117,47 @@ class Microphone:
             name = "the default input device" if self._device is None else f"device {self._device}"
             raise self._failure(f"cannot open {name} ({str(error).splitlines()[0]})") from None
 
-    def _record(self, samples: Block, *_: object) -> None:
-        self._blocks.append((self._captured, samples.copy()))
-        self._captured, self._captured_at = self._captured + len(samples), time.monotonic()
+    def _record(self, samples: Block, _count: int, _times: object, status: Any) -> None:
+        now = time.monotonic()
+        start = self._captured + self._lost(now, len(samples), status.input_overflow)
+        self._blocks.append((start, samples.copy()))
+        self._captured, self._captured_at = start + len(samples), now
         self._arrived.set()
 
+    def _lost(self, now: float, samples: int, overflowed: bool) -> int:
+        """Count lost samples by the clock: PortAudio never says how many, and PulseAudio nothing.
+
+        Audio that was only held up comes in a burst, which clears the lag.
+        """
+        waited, length = now - self._captured_at, samples / self.rate
+        lag = 0 if self._lag is None else max(0, self._lag + waited - length * _DRIFT)
+        self._late_blocks = self._late_blocks + (waited > length / 2) if lag > _LATE_SECONDS else 0
+        lost = lag if overflowed or self._late_blocks > _LATE_BLOCKS else 0
+        self._lag = lag - lost
+        return round(lost * self.rate)
+
     def _failure(self, cause: str) -> TunehoundError:
-        inputs = (d for d in self._portaudio.query_devices() if d["max_input_channels"])
-        names = ", ".join(f"{device['index']} ({device['name']})" for device in inputs)
+        names = ""
+        with suppress(self._portaudio.PortAudioError):
+            inputs = (d for d in self._portaudio.query_devices() if d["max_input_channels"])
+            names = ", ".join(f"{device['index']} ({device['name']})" for device in inputs)
         return TunehoundError(Code.MICROPHONE, f"{cause}; input devices: {names or 'none'}")
+
+
+def _load_portaudio(on_trouble: Callable[[TunehoundError], object] | None) -> Any:
+    """Importing starts PortAudio, which fails while a sound server is itself starting."""
+    tried = False
+    while True:
+        try:
+            return import_module("sounddevice")
+        except OSError:
+            message = "PortAudio is not installed; on Debian, run `apt install libportaudio2`"
+            raise TunehoundError(Code.MICROPHONE, message) from None
+        except Exception as error:  # its PortAudioError went with the failed import
+            failure = TunehoundError(Code.MICROPHONE, f"PortAudio cannot start: {error}")
+        if on_trouble and not tried:
+            on_trouble(failure)
+        elif tried and not on_trouble:
+            raise failure
+        tried = True
+        time.sleep(_RETRY_SECONDS)

@@ -1,92 +1,21 @@
-"""Settings for the daemon and its clients: flags, then TUNEHOUND_* variables, then a TOML file."""
+"""What a daemon is told at its start. `client/config.py` gathers it from the user."""
 
-import os
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
-import msgspec
 import platformdirs
 from msgspec import Meta, Struct, field
 
-from tunehound.daemon.endpoints import default_endpoint, parse_endpoint
-from tunehound.index.errors import Code, TunehoundError
-
-_LISTS = ("folders", "exclude", "mpd_map")
+from tunehound.daemon.endpoints import default_endpoint
 
 
-class Config(Struct, frozen=True):
+class DaemonConfig(Struct, frozen=True):
     """docs/operating.md describes each setting."""
 
     endpoint: str = field(default_factory=default_endpoint)
     store: Path = field(default_factory=lambda: platformdirs.user_data_path("tunehound"))
-
     folders: tuple[Path, ...] = ()
     exclude: tuple[str, ...] = ()
     remote: str | None = None
     cluster: str | None = None
     workers: Annotated[int, Meta(ge=1, le=1024)] | None = None
-
-    key: Path | None = None
-    device: str | int | None = None
-    mpd_map: tuple[str, ...] = ()
-
-
-def load_config(file: Path | None = None, **flags: Any) -> Config:
-    """Gather the settings. A flag that is None or an empty list counts as not given."""
-    named = file or os.environ.get("TUNEHOUND_CONFIG")
-    file = Path(named or platformdirs.user_config_path("tunehound") / "config.toml").expanduser()
-    settings = _checked(_read(file), str(file), file.parent) if named or file.exists() else {}
-    for name in Config.__struct_fields__:
-        variable = f"TUNEHOUND_{name.upper()}"
-        if text := os.environ.get(variable):
-            value = text.split(os.pathsep) if name in _LISTS else text
-            settings |= _checked({name: value}, variable, Path())
-    given = {name: value for name, value in flags.items() if value not in (None, [])}
-    return Config(**settings | _checked(given, "the command line", Path()))
-
-
-def field_and_problem(error: Exception) -> tuple[str, str]:
-    """Split a validation error into the field that it is about, if any, and plain words."""
-    problem, _, field = str(error).replace("`", "").partition(" - at $.")
-    return field, problem
-
-
-def _read(file: Path) -> dict[str, Any]:
-    import tomllib
-
-    try:
-        return tomllib.loads(file.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise TunehoundError(Code.BAD_USAGE, f"cannot read {file}: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise TunehoundError(Code.BAD_USAGE, f"{file} must be saved as UTF-8") from None
-    except tomllib.TOMLDecodeError as error:
-        raise TunehoundError(Code.BAD_USAGE, f"{file} is not valid TOML: {error}") from None
-
-
-def _checked(settings: dict[str, Any], source: str, base: Path) -> dict[str, Any]:
-    """Validate the settings from one source, and resolve its relative paths against `base`."""
-
-    def path(_kind: type, text: Any) -> Path:
-        if not isinstance(text, str | Path) or not str(text):
-            raise TypeError("Expected a path")
-        return Path(os.path.abspath(base / os.path.expanduser(text)))
-
-    for name in settings.keys() - set(Config.__struct_fields__):
-        from difflib import get_close_matches
-
-        close = get_close_matches(name.lower(), Config.__struct_fields__, n=1)
-        hint = (
-            f"did you mean `{close[0]}`?" if close else f"use {', '.join(Config.__struct_fields__)}"
-        )
-        raise TunehoundError(Code.BAD_USAGE, f"{source}: unknown setting `{name}`; {hint}")
-    listed = {n: [v] if n in _LISTS and isinstance(v, str) else v for n, v in settings.items()}
-    try:
-        config = msgspec.convert(listed, Config, strict=False, dec_hook=path)
-        parse_endpoint(config.endpoint)
-        if config.remote and not parse_endpoint(config.remote).is_tcp:
-            raise ValueError("`remote` must look like tcp://0.0.0.0:5858")
-    except (msgspec.ValidationError, ValueError) as error:
-        message = ": ".join(filter(None, (source, *field_and_problem(error))))
-        raise TunehoundError(Code.BAD_USAGE, message) from None
-    return {name: getattr(config, name) for name in settings}

@@ -2,15 +2,18 @@
 
 import os
 import re
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import platformdirs
+import zmq
 
 _SYSTEM_SOCKET = "/run/tunehound/daemon.sock"
 _LONGEST_PATH = 100  # the kernel allows 107 bytes, and the events socket adds 7
 
 
 class Endpoint(NamedTuple):
+    """The addresses of a daemon's two sockets."""
+
     requests: str
     events: str
 
@@ -37,3 +40,12 @@ def parse_endpoint(text: str) -> Endpoint:
     if remote and 0 < int(remote[2]) < 65535:
         return Endpoint(text, f"{remote[1]}:{int(remote[2]) + 1}")
     raise ValueError(f"an endpoint looks like ipc:///path/to/socket or tcp://host:5858, not {text}")
+
+
+def keep_alive(socket: zmq.Socket[Any]) -> None:
+    """Have TCP notice, within half a minute, a peer that lost power and so never said goodbye.
+
+    ZeroMQ's own heartbeats would do, but can abort a process whose queue is full.
+    """
+    socket.tcp_keepalive, socket.tcp_keepalive_idle = 1, 10
+    socket.tcp_keepalive_intvl, socket.tcp_keepalive_cnt = 5, 4

@@ -6,7 +6,7 @@ public key. The client's file holds its secret key and the daemon's public key, 
 
 import os
 import re
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,6 +24,8 @@ class ClientKeys(NamedTuple):
 
 
 class DaemonKeys:
+    """The keys in a store."""
+
     def __init__(self, store: Path) -> None:
         self._secret, self.allowed = store / "keys" / "daemon.secret", store / "keys" / "allowed"
 
@@ -54,11 +56,13 @@ class DaemonKeys:
                 raise TunehoundError(Code.BAD_USAGE, f"{taken} exists; delete it to make a new key")
         for folder in (self.allowed.parents[1], self.allowed.parent, self.allowed):
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        if not self._secret.exists():
-            _write_private(self._secret, zmq.curve_keypair()[1])
-        public, secret = zmq.curve_keypair()
-        _write_private(key_file, secret, zmq.curve_public(self.secret()))
-        _write_private(self.allowed / name, public)
+        with ExitStack() as undo:  # half a key, as on a full disk, would block the next try
+            if not self._secret.exists():
+                _write_private(self._secret, undo, zmq.curve_keypair()[1])
+            public, secret = zmq.curve_keypair()
+            _write_private(key_file, undo, secret, zmq.curve_public(self.secret()))
+            _write_private(self.allowed / name, undo, public)
+            undo.pop_all()
 
 
 def read_client_keys(file: Path | None) -> ClientKeys:
@@ -75,6 +79,9 @@ def read_client_keys(file: Path | None) -> ClientKeys:
         raise TunehoundError(Code.WRONG_KEY, f"{file} is not a key file: {advice}") from None
 
 
-def _write_private(path: Path, *lines: bytes) -> None:
+def _write_private(path: Path, undo: ExitStack, *lines: bytes) -> None:
     with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
+        undo.callback(path.unlink)
         file.writelines(line + b"\n" for line in lines)
+        file.flush()
+        os.fsync(file.fileno())

@@ -10,12 +10,12 @@ from contextlib import AsyncExitStack, contextmanager
 from typing import Any
 
 from tunehound.daemon import systemd
-from tunehound.daemon.config import Config
-from tunehound.daemon.doors import open_doors
+from tunehound.daemon.config import DaemonConfig
 from tunehound.daemon.protocol import limits, wire
 from tunehound.daemon.protocol.replies import Event
 from tunehound.daemon.server import Exchange, Server
 from tunehound.daemon.service import Service
+from tunehound.daemon.sockets import open_sockets
 from tunehound.index.errors import TunehoundError
 from tunehound.index.library import database
 from tunehound.index.library.library import Library
@@ -27,16 +27,16 @@ log = logging.getLogger(__name__)
 _RETRY_SECONDS = 10
 
 
-async def serve(config: Config, on_ready: Callable[[], None]) -> None:
+async def serve(config: DaemonConfig, on_ready: Callable[[], None]) -> None:
     """Run until cancelled. Requests that come while the library loads wait for it."""
     async with AsyncExitStack() as stack:
         stack.enter_context(database.claim(config.store))
-        doors = stack.enter_context(open_doors(config))
+        listening = stack.enter_context(open_sockets(config))
         loaded: asyncio.Future[Service] = asyncio.Future()
 
         def publish(event: Event) -> None:
-            for door in doors:
-                door.events.send_multipart(wire.pack(wire.NO_REQUEST, event))
+            for sockets in listening:
+                sockets.events.send_multipart(wire.pack(wire.NO_REQUEST, event))
 
         async def handle(exchange: Exchange) -> None:
             await (await asyncio.shield(loaded)).handle(exchange)
@@ -46,20 +46,20 @@ async def serve(config: Config, on_ready: Callable[[], None]) -> None:
         try:
             async with asyncio.TaskGroup() as tasks:
                 tasks.create_task(_pulse(server))
-                for door in doors:
-                    tasks.create_task(server.serve(door))
+                for sockets in listening:
+                    tasks.create_task(server.serve(sockets))
                 service = Service(config, await asyncio.to_thread(_load, config), publish)
                 stack.callback(service.close)
                 for chore in service.chores():
                     tasks.create_task(_persist(chore))
                 loaded.set_result(service)
                 on_ready()
-                log.info("ready at %s", " and ".join(door.endpoint.requests for door in doors))
+                log.info("ready at %s", " and ".join(each.endpoint.requests for each in listening))
         except* TunehoundError as errors:
             raise errors.exceptions[0] from None
 
 
-def _load(config: Config) -> Library:
+def _load(config: DaemonConfig) -> Library:
     """Loading changes nothing in the store, so it need not wait for the check."""
     with ThreadPoolExecutor(1) as beside:
         checked = beside.submit(database.check, config.store)
@@ -94,7 +94,7 @@ async def _persist(chore: Callable[[], Coroutine[None, None, None]]) -> None:
         await asyncio.sleep(_RETRY_SECONDS)
 
 
-def run(config: Config) -> None:
+def run(config: DaemonConfig) -> None:
     """Serve until SIGTERM or SIGINT. A merge or a compile may still be running on return."""
     loop = asyncio.new_event_loop()
     serving = loop.create_task(serve(config, lambda: systemd.notify("READY=1")))
@@ -107,7 +107,7 @@ def run(config: Config) -> None:
 
 
 @contextmanager
-def running(config: Config) -> Iterator[None]:
+def running(config: DaemonConfig) -> Iterator[None]:
     """Serve from a thread of this process, for the length of a `with` block."""
     loop = asyncio.new_event_loop()
     ready: Future[None] = Future()

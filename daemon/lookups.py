@@ -1,13 +1,11 @@
 """Requests that only read the library. Each is a plain function of one snapshot."""
 
-import os
 from contextlib import suppress
 from itertools import islice
 
 from tunehound.daemon import views
 from tunehound.daemon.protocol import limits, replies, requests
 from tunehound.index.errors import Code, TunehoundError
-from tunehound.index.library.files import open_at_once
 from tunehound.index.library.snapshot import Snapshot
 from tunehound.index.song import Song
 
@@ -37,8 +35,6 @@ def look_up(request: requests.Lookup, snapshot: Snapshot) -> list[replies.Reply]
         case requests.ListPatterns((a, b), recipe):
             shared = snapshot.curator.shared_patterns(recipe, song(a), song(b), _PATTERNS)
             return [replies.Patterns(*shared)]
-        case requests.Read(song_id, offset):
-            return [replies.Data(_read(song(requests.Pick(song_id)), offset))]
 
 
 def _excluded(snapshot: Snapshot, picks: tuple[requests.Pick, ...]) -> set[int]:
@@ -50,17 +46,3 @@ def _excluded(snapshot: Snapshot, picks: tuple[requests.Pick, ...]) -> set[int]:
         with suppress(*([] if pick.words else [TunehoundError])):
             ids |= {song.id for song in views.picked(snapshot, pick)}
     return ids
-
-
-def _read(song: Song, offset: int) -> bytes:
-    """Read only the file that was indexed: whatever has since taken its name is not a song."""
-    try:
-        with open_at_once(song.path) as file:
-            status = os.fstat(file.fileno())
-            same = (status.st_size, status.st_mtime_ns) == (song.size, song.modified_ns)
-            if same and not song.offline:
-                return os.pread(file.fileno(), limits.READ_BYTES, offset)
-        reason = "it has changed since it was indexed"
-    except OSError as error:
-        reason = str(error.strerror)
-    raise TunehoundError(Code.OFFLINE, f"cannot read the file of song {song.id}: {reason}")

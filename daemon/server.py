@@ -8,18 +8,19 @@ from contextlib import suppress
 
 import zmq
 
-from tunehound.daemon.doors import Door
 from tunehound.daemon.protocol import limits, wire
 from tunehound.daemon.protocol.replies import Alive, Done, Error, Reply
 from tunehound.daemon.protocol.requests import (
     Add,
     Audio,
     Cancel,
+    Download,
     Identify,
     Opening,
     Remove,
     Request,
 )
+from tunehound.daemon.sockets import Sockets
 from tunehound.index.errors import Code, TunehoundError
 
 log = logging.getLogger(__name__)
@@ -28,19 +29,27 @@ log = logging.getLogger(__name__)
 class Exchange:
     """One open request: the way back to its client, and the audio that has come for it."""
 
-    def __init__(self, door: Door, peer: bytes, request_id: int, request: Opening) -> None:
+    def __init__(self, sockets: Sockets, peer: bytes, request_id: int, request: Opening) -> None:
         self.request = request
-        self._door, self._peer, self._id = door, peer, request_id
+        self._sockets, self._peer, self._id = sockets, peer, request_id
         self._audio: asyncio.Queue[Audio] = asyncio.Queue()
         self._audio_bytes = 0
+        self._unread = False
+
+    @property
+    def is_work(self) -> bool:
+        """One that waits for a drive, or for its client to read, is no reason to refuse others."""
+        return not self._unread and not isinstance(self.request, Download)
 
     async def send(self, reply: Reply) -> None:
         """Wait while this client's queue is full, which holds up no other client."""
         deadline = time.monotonic() + limits.IDLE_SECONDS
-        while not await _offer(self._door, self._peer, self._id, reply):
+        while not await _offer(self._sockets, self._peer, self._id, reply):
             if time.monotonic() > deadline:
                 raise ConnectionError
+            self._unread = True
             await asyncio.sleep(0.02)
+        self._unread = False
 
     async def audio(self) -> Audio:
         try:
@@ -64,26 +73,28 @@ class Exchange:
 
 
 Handler = Callable[[Exchange], Awaitable[None]]
-_Key = tuple[Door, bytes, int]  # the door, the client, and the id that it gave its request
+_Key = tuple[Sockets, bytes, int]  # the endpoint's, the client, and the id that it gave its request
 
 
 class Server:
+    """Keeps the open requests of all clients, within the limits."""
+
     def __init__(self, handle: Handler) -> None:
         self._handle = handle
         self._open: dict[_Key, tuple[Exchange, asyncio.Task[None]]] = {}
 
-    async def serve(self, door: Door) -> None:
-        """Take the messages that come through one door, for ever."""
+    async def serve(self, sockets: Sockets) -> None:
+        """Take the messages that come to one endpoint, for ever."""
         while True:
-            peer, *frames = await door.requests.recv_multipart()
+            peer, *frames = await sockets.requests.recv_multipart()
             request_id = wire.NO_REQUEST
             try:
                 request_id, message = wire.unpack(frames, Request)
-                self._take((door, peer, request_id), message)
+                self._take((sockets, peer, request_id), message)
             except TunehoundError as error:
                 if isinstance(error, wire.BadMessage):
                     request_id = error.request_id
-                await self._abort((door, peer, request_id), error)
+                await self._abort((sockets, peer, request_id), error)
             await asyncio.sleep(0)  # a flood of messages must not starve the requests
 
     async def pulse(self) -> None:
@@ -99,7 +110,7 @@ class Server:
             await self._abort(key, TunehoundError(Code.NO_DAEMON, "the daemon is stopping"))
 
     def _take(self, key: _Key, message: Request) -> None:
-        door, peer, request_id = key
+        sockets, peer, request_id = key
         if isinstance(message, Audio | Cancel):
             if key not in self._open:
                 raise TunehoundError(Code.OUT_OF_ORDER, f"request {request_id} is not open")
@@ -108,10 +119,11 @@ class Server:
             return self._open[key][0].deliver(message)
         if key in self._open:
             raise TunehoundError(Code.OUT_OF_ORDER, f"request {request_id} was already open")
-        if isinstance(message, Add | Remove) and door.endpoint.is_tcp:
+        if isinstance(message, Add | Remove) and sockets.endpoint.is_tcp:
             raise TunehoundError(Code.FORBIDDEN, "clients over TCP cannot change the library")
-        own = sum(other[1] == peer and other[0] is door for other in self._open)
-        if len(self._open) >= limits.REQUESTS or own >= limits.REQUESTS_PER_CLIENT:
+        own = sum(other[1] == peer and other[0] is sockets for other in self._open)
+        working = sum(exchange.is_work for exchange, _ in self._open.values())
+        if working >= limits.REQUESTS or own >= limits.REQUESTS_PER_CLIENT:
             raise TunehoundError(Code.BUSY, "too many requests are open; try again shortly")
         exchange = Exchange(*key, message)
         self._open[key] = exchange, asyncio.create_task(self._answer(key, exchange))
@@ -143,10 +155,10 @@ class Server:
             self._open.pop(key)[1].cancel()
 
 
-async def _offer(door: Door, peer: bytes, request_id: int, reply: Reply) -> bool:
+async def _offer(sockets: Sockets, peer: bytes, request_id: int, reply: Reply) -> bool:
     """Send unless the client's queue is full, without ever yielding. Raises if it has gone."""
     try:
-        await door.requests.send_multipart([peer, *wire.pack(request_id, reply)], zmq.DONTWAIT)
+        await sockets.requests.send_multipart([peer, *wire.pack(request_id, reply)], zmq.DONTWAIT)
     except zmq.Again:
         return False
     except zmq.ZMQError:

@@ -10,7 +10,8 @@ from itertools import islice
 from pathlib import Path
 
 from tunehound.daemon import views
-from tunehound.daemon.config import Config
+from tunehound.daemon.config import DaemonConfig
+from tunehound.daemon.downloads import Downloads
 from tunehound.daemon.lookups import look_up
 from tunehound.daemon.protocol import replies, requests
 from tunehound.daemon.queries import Queries
@@ -30,7 +31,7 @@ _FAILURES_SHOWN = 100
 
 class Service:
     def __init__(
-        self, config: Config, library: Library, publish: Callable[[replies.Event], None]
+        self, config: DaemonConfig, library: Library, publish: Callable[[replies.Event], None]
     ) -> None:
         self._library, self._publish = library, publish
         self._started, self._version = time.monotonic(), version("tunehound")
@@ -40,6 +41,7 @@ class Service:
         self._watcher = Watcher(self._writer, excluded)
         self._scanner = Scanner(self._writer, self._pool, excluded, self._watcher.open_files)
         self._queries = Queries(lambda: library.snapshot, publish)
+        self._downloads = Downloads()
 
     def chores(self) -> list[Callable[[], Coroutine[None, None, None]]]:
         """Return the loops that run for as long as the daemon does."""
@@ -53,6 +55,7 @@ class Service:
 
     def close(self) -> None:
         self._queries.close()
+        self._downloads.close()
         self._scanner.close()
         self._pool.close()
         self._writer.close()
@@ -67,6 +70,8 @@ class Service:
                 await self._add(exchange, [os.fspath(path) for path in paths])
             case requests.Remove(picks):
                 await self._remove(exchange, picks)
+            case requests.Read() | requests.GetCover():
+                await exchange.send(await self._downloads.answer(request, self._library.snapshot))
             case _:
                 for reply in await asyncio.to_thread(look_up, request, self._library.snapshot):
                     await exchange.send(reply)

@@ -1,10 +1,12 @@
 """Names for the array types that pass between modules, and the one way to compile a kernel."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.core.caching import FunctionCache
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float32]
@@ -20,11 +22,34 @@ i32, u16, u32 = (cast(Callable[[Any], int], kind) for kind in (np.int32, np.uint
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
+_FunctionCache: Any = FunctionCache  # which has no annotations
+
+
+class _Cache(_FunctionCache):  # type: ignore[misc]
+    """numba's cache, for which a damaged file or a full disk means compiling, not failing."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            return super().load_overload(signature, context)
+        except Exception:  # unpickling can raise anything
+            return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        try:
+            super().save_overload(signature, compiled)
+        except Exception:  # saving reads the index first
+            with suppress(OSError):
+                self.flush()
+                super().save_overload(signature, compiled)
+
+
 def kernel(function: Function) -> Function:
     """Compile a function with numba: cached on disk, and free of the GIL so that queries overlap.
 
     numba's cache misses an edit to a kernel or constant in another file, so kernels that call
     each other stay in one file, and settings reach them as arguments.
     """
-    compiled = numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")(function)
+    compiled: Any = numba.njit(nogil=True, fastmath=True, error_model="numpy")(function)
+    with suppress(RuntimeError):  # there is no folder that it can write
+        compiled._cache = _Cache(function)
     return cast(Function, compiled)

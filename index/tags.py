@@ -1,6 +1,7 @@
 """A song's tags, and how much they tell. `library/tags.py` reads them from a file."""
 
 import re
+from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -50,6 +51,13 @@ class Tags(Struct, frozen=True, omit_defaults=True):
         texts = (self.album_artist, self.genre, self.composer, self.label, self.catalogue_number)
         numbers = (self.track, self.disc, self.year, self.isrc)
         return names + sum(not is_placeholder(text) for text in texts) + sum(map(bool, numbers))
+
+
+class Cover(NamedTuple):
+    """A picture: its media type, such as "image/jpeg", and the bytes of its file."""
+
+    mime: str
+    data: bytes
 
 
 def is_placeholder(text: str) -> bool:

@@ -7,7 +7,7 @@ from typing import Any, TypeVar, get_args
 
 import msgspec
 
-from tunehound.daemon.config import field_and_problem
+from tunehound.client.config import field_and_problem
 from tunehound.index.errors import Code, TunehoundError
 from tunehound.index.ncd.options import Combination, Compressor
 from tunehound.index.playlists.recipe import DistanceName, Model
@@ -118,7 +118,11 @@ def _playlists(commands: Any) -> None:
         help="leave out this song and its copies; may be repeated",
     )
     add("--raw", action="store_true", help="keep copies, offline songs and runs of one artist")
-    add("--format", choices=("table", "paths", "m3u"), help="default: table, or m3u with --output")
+    add(
+        "--format",
+        choices=("table", "paths", "m3u", "vlc"),
+        help="default: table, or m3u with --output; vlc is an M3U that copies no CUE track",
+    )
     add("-o", "--output", metavar="FILE", help="write to a file; - is standard output")
     add = playlist.add_argument_group("the energy model").add_argument
     add(
@@ -172,12 +176,17 @@ def _library(commands: Any) -> None:
     remove.add_argument("songs", nargs="+", metavar="SONG", help=f"{_SONG}; or a folder")
     songs = _command(commands, "songs", "library:songs", "list the library")
     songs.add_argument("words", nargs="*", metavar="TEXT", help="only songs that hold these words")
-    _command(
-        commands, "duplicates", "library:duplicates", "list files that hold the same recording"
+    songs.add_argument("-l", "--long", action="store_true", help="also show all tags, and the file")
+    duplicates = _command(
+        commands, "duplicates", "library:duplicates", "list copies, and mark the one to keep"
     )
-    get = _command(commands, "get", "library:get", "fetch a song's file")
-    get.add_argument("song", metavar="SONG", help=_SONG)
-    get.add_argument("-o", "--output", metavar="FILE", help="a new file (default: standard output)")
+    duplicates.add_argument(
+        "--versions", action="store_true", help="also list edits, fragments and truncated files"
+    )
+    for name, summary in (("get", "fetch a song's file"), ("cover", "fetch a song's cover art")):
+        fetch = _command(commands, name, f"library:{name}", summary).add_argument
+        fetch("song", metavar="SONG", help=_SONG)
+        fetch("-o", "--output", metavar="FILE", help="a new file (default: standard output)")
 
 
 def _operating(commands: Any) -> None:

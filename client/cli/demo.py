@@ -14,7 +14,7 @@ from tunehound.client.cli.arguments import parse
 from tunehound.client.cli.output import Output, Status, clock, counted, credit
 from tunehound.client.cli.private import private_daemon
 from tunehound.client.cli.report import Reporter
-from tunehound.daemon.config import Config
+from tunehound.client.config import Config
 from tunehound.index.audio.decoder import open_audio
 from tunehound.index.errors import Code, TunehoundError
 

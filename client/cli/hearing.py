@@ -10,8 +10,9 @@ from tunehound.client import Client, Progress
 from tunehound.client.cli import meter
 from tunehound.client.cli.output import Output, Status
 from tunehound.client.cli.report import Reporter
+from tunehound.client.cli.saving import check_replaceable
+from tunehound.client.config import Config
 from tunehound.client.hearing import Heard
-from tunehound.daemon.config import Config
 from tunehound.index.errors import Code, TunehoundError
 
 
@@ -39,7 +40,9 @@ def listen(options: Namespace, config: Config, output: Output) -> Status:
         reporter = Reporter(options, client, output)
         client.status()  # record only once there is a daemon to hear it
         _hush_native_code()
-        with Microphone(config.device, patient=options.follow) as microphone:
+        with Microphone(
+            config.device, reporter.note_outage if options.follow else None
+        ) as microphone:
 
             def metered() -> Iterator[Heard]:
                 try:
@@ -65,6 +68,8 @@ def _check(options: Namespace, config: Config) -> None:
         raise TunehoundError(Code.BAD_USAGE, "--plot draws one answer, so not with --follow")
     if options.plot:
         from tunehound.client.cli import plot  # noqa: F401  (fails if matplotlib is missing)
+
+        check_replaceable(options.plot, picture=True)
     if options.queue:
         from tunehound.client.jukebox.player import Address, parse_mapping
 

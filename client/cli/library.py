@@ -1,16 +1,33 @@
 """Commands that show or change the library."""
 
+import os
 import sys
 from argparse import Namespace
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from tunehound.client import Client
-from tunehound.client.cli.output import Output, Status, clock, credit, song_line, stop_line
-from tunehound.daemon.config import Config
+from tunehound.client import Client, Song
+from tunehound.client.cli.output import (
+    Output,
+    Status,
+    clock,
+    credit,
+    place,
+    safe,
+    song_line,
+    stop_line,
+)
+from tunehound.client.cli.saving import save_new
+from tunehound.client.config import Config
 from tunehound.daemon.protocol import replies
 from tunehound.index.errors import Code, TunehoundError
+
+_MORE_TAGS = (
+    *("album_artist", "disc", "track", "year", "genre"),
+    *("composer", "label", "catalogue_number", "isrc"),
+)
 
 
 def add(options: Namespace, config: Config, output: Output) -> Status:
@@ -32,51 +49,103 @@ def add(options: Namespace, config: Config, output: Output) -> Status:
 
 
 def add_with_bar(client: Client, paths: list[str]) -> list[replies.Changed | replies.Failed]:
+    with _progress_bar("Indexing", " files") as advance:
+        return client.add(*paths, on_progress=advance)
+
+
+@contextmanager
+def _progress_bar(doing: str, unit: str) -> Iterator[Callable[[replies.Scan], None]]:
     from tqdm import tqdm
 
-    with tqdm(desc="Indexing", unit=" files", leave=False, disable=None) as bar:
+    with tqdm(desc=doing, unit=unit, leave=False, disable=None) as bar:
 
         def advance(scan: replies.Scan) -> None:
             bar.total = scan.total
             bar.update(scan.done - bar.n)
 
-        return client.add(*paths, on_progress=advance)
+        yield advance
 
 
 def remove(options: Namespace, config: Config, output: Output) -> None:
     with Client(config=config) as client:
-        for song in client.remove(*options.songs):
-            output.show(song, [f"Removed {song.id}: {song.path}"], type="song", change="removed")
+        try:
+            removed = client.remove(*options.songs)
+        except TunehoundError as error:
+            can_ask = sys.stdin.isatty() and sys.stderr.isatty() and not output.json
+            if error.code != Code.AMBIGUOUS_SONG or not can_ask:
+                raise
+            names = list(_confirmed(client, options.songs))
+            removed = client.remove(*names) if names else []
+    for song in removed:
+        output.show(song, [f"Removed {song.id}: {place(song)}"], type="song", change="removed")
+
+
+def _confirmed(client: Client, names: list[str]) -> Iterator[str | int]:
+    """Ask about each song that words only hint at. Ids, paths and whole titles stay as they are."""
+    for name in names:
+        song = None
+        if not name.isdecimal() and not os.path.lexists(name):
+            with suppress(TunehoundError):  # `remove` will say what is wrong with it
+                song = client.find(name)
+        if not song or name == song.title or song.path == Path(os.path.abspath(name)):
+            yield name
+            continue
+        question = safe(f"Remove {credit(song)}, {place(song)}? [y/N] ")
+        print(question, end="", file=sys.stderr, flush=True)
+        if sys.stdin.readline().strip().lower() in ("y", "yes"):
+            yield song.id
 
 
 def songs(options: Namespace, config: Config, output: Output) -> None:
     with Client(config=config) as client:
         for song in client.songs(" ".join(options.words)):
-            output.show(song, [song_line(song)], type="song")
+            lines = [song_line(song), *(_details(song) if options.long else ())]
+            output.show(song, lines, type="song")
 
 
-def duplicates(_options: Namespace, config: Config, output: Output) -> None:
-    with Client(config=config) as client:
-        for group in client.duplicates():
-            paths = (f"{song.id:>6}  {song.path}" for song in group.songs)
-            output.show(group, [credit(group.songs[0]), *paths])
+def _details(song: Song) -> Iterator[str]:
+    tags = {name.replace("_", " "): getattr(song, name) for name in _MORE_TAGS}
+    if known := [f"{name}: {value}" for name, value in tags.items() if value]:
+        yield f"{'':16}{' · '.join(known)}"
+    yield f"{'':16}{' '.join(_format(song).split())}  {place(song)}"
+
+
+def _format(song: Song) -> str:
+    rate = f"{song.bit_rate / 1000:.0f} kbit/s" if song.bit_rate else ""
+    return f"{song.codec:<7} {rate:>11} {song.size / 1e6:>7.1f} MB"
+
+
+def duplicates(options: Namespace, config: Config, output: Output) -> None:
+    with Client(config=config) as client, _progress_bar("Comparing", " songs") as advance:
+        groups = list(client.duplicates(versions=options.versions, on_progress=advance))
+    for group in groups:
+        output.show(group, _duplicate_lines(group))
+    if not groups and not output.json:
+        output.note("No duplicates.")
+
+
+def _duplicate_lines(group: replies.Duplicates) -> Iterator[str]:
+    best = group.songs[0]
+    tagged = next((song for song in group.songs if song.id == group.best_tags), best)
+    yield credit(tagged)
+    marks = ["keep" if song is best else "tags" if song is tagged else "" for song in group.songs]
+    rows = [*zip(marks, group.songs, strict=True), *((song.kind, song) for song in group.versions)]
+    for mark, song in rows:
+        about = f"{_format(song)} {clock(song.duration):>7}"
+        yield f"{song.id:>6}  {mark:<9} {about}  {place(song)}" + " [offline]" * song.offline
 
 
 def get(options: Namespace, config: Config, _output: Output) -> None:
-    target = None if options.output in (None, "-") else Path(options.output)
-    if target is None and sys.stdout.isatty():
-        raise TunehoundError(Code.BAD_USAGE, "give --output FILE, or pipe the song to a player")
     with Client(config=config) as client:
-        pieces = client.read(options.song)
-        if target is None:
-            sys.stdout.buffer.writelines(pieces)
-            return
-        with target.open("xb") as file:  # never over another file, which might be the song itself
-            try:
-                file.writelines(pieces)
-            except BaseException:
-                target.unlink()
-                raise
+        save_new(client.read(options.song), options.output)
+
+
+def cover(options: Namespace, config: Config, _output: Output) -> None:
+    with Client(config=config) as client:
+        picture = client.cover(options.song)
+    if not picture:
+        raise TunehoundError(Code.NOT_FOUND, "the song has no cover art, in its file or beside it")
+    save_new([picture.data], options.output)
 
 
 def events(_options: Namespace, config: Config, output: Output) -> None:
@@ -91,7 +160,7 @@ def events(_options: Namespace, config: Config, output: Output) -> None:
                     output.show(event, [stop_line(event)])
                 case replies.Changed(change, song):
                     output.show(
-                        song, [f"{change} {song.id}: {song.path}"], type="song", change=change
+                        song, [f"{change} {song.id}: {place(song)}"], type="song", change=change
                     )
 
 

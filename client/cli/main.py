@@ -9,7 +9,7 @@ from typing import NoReturn
 
 from tunehound.client.cli.arguments import parse
 from tunehound.client.cli.output import Output, Status
-from tunehound.daemon.config import Config, load_config
+from tunehound.client.config import Config, load_config
 from tunehound.index.errors import Code, TunehoundError
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from tunehound.client.cli.arguments import gathered
 from tunehound.client.cli.output import Output, Status, counted
-from tunehound.daemon.config import Config
+from tunehound.client.config import Config
 from tunehound.daemon.keys import DaemonKeys
 from tunehound.index.errors import Code, TunehoundError
 from tunehound.index.ncd.options import NcdOptions

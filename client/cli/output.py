@@ -34,6 +34,8 @@ _MODELS = {
 
 
 class Status(IntEnum):
+    """A command's exit status."""
+
     DONE = 0
     NO_MATCH = 1
     BAD_INPUT = 2
@@ -42,6 +44,8 @@ class Status(IntEnum):
 
 
 class Output:
+    """Results go to standard output; notes, and errors for people, to standard error."""
+
     def __init__(self, *, json: bool) -> None:
         self.json = json
         sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
@@ -93,6 +97,12 @@ def song_line(song: Song) -> str:
     return f"{song.id:>6} {clock(song.duration):>7}  {song.energy}  {credit(song)}{album}{offline}"
 
 
+def place(song: Song) -> str:
+    """Where a song is: its file and, for a track of an image, its span."""
+    span = "" if song.end is None else f" [{clock(song.start)}–{clock(song.end)}]"
+    return f"{song.path}{span}"
+
+
 def playlist_lines(playlist: Playlist, heading: str = "") -> Sequence[str]:
     rows = (f"{song.score:>8.3f}{song_line(song)}" for song in playlist.songs)
     return [heading or _MODELS[playlist.model], f"{'score':>8}{'id':>6} {'length':>7}", *rows]
@@ -107,7 +117,7 @@ def answer_lines(answer: Match | NoMatch) -> Sequence[str]:
         credit(song) + (song.album and f" ({song.album})"),
         f"  at {clock(answer.offset)}{speed}; heard {answer.heard - answer.at:.1f} s, "
         f"match sum {answer.match_sum:.2f}, confidence {min(answer.confidence, 0.9999):.2%}",
-        f"  id {song.id}: {song.path}" + " [offline]" * song.offline,
+        f"  id {song.id}: {place(song)}" + " [offline]" * song.offline,
         *(f"  also in id {other.id}: {credit(other)}" for other in answer.alternatives),
     ]
 

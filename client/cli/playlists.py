@@ -1,17 +1,16 @@
 """Commands that make playlists."""
 
 import os
-import re
 import sys
 from argparse import Namespace
-from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from tunehound.client import Client
+from tunehound.client.cli import m3u
 from tunehound.client.cli.arguments import gathered
 from tunehound.client.cli.output import Output, counted, credit, playlist_lines, safe
-from tunehound.daemon.config import Config
-from tunehound.daemon.protocol.replies import Playlist
+from tunehound.client.cli.saving import check_replaceable
+from tunehound.client.config import Config
 from tunehound.index.errors import Code, TunehoundError
 from tunehound.index.playlists.recipe import Recipe
 
@@ -20,39 +19,25 @@ def playlist(options: Namespace, config: Config, output: Output) -> None:
     recipe = gathered(Recipe, options)
     if output.json and (options.format or options.output):
         raise TunehoundError(Code.BAD_USAGE, "--json goes with neither --format nor --output")
+    target = None if options.output in (None, "-") else Path(options.output)
+    if target:
+        check_replaceable(target)
+    form = options.format or ("m3u" if options.output else "table")
     with Client(config=config) as client:
         made = client.playlist(
             *options.songs, recipe=recipe, to=options.to, exclude=options.excluded
         )
-    heading = "Path: from the first song to the last" if options.to else ""
-    table = playlist_lines(made, heading)
-    form = options.format or ("m3u" if options.output else "table")
-    if form == "table" and not options.output:
-        output.show(made, table)
+        table = playlist_lines(made, "Path: from the first song to the last" if options.to else "")
+        if form == "table" and not options.output:
+            output.show(made, table)
+            return
+        lines = map(safe, table) if form == "table" else m3u.lines(client, made.songs, form)
+        # Bytes, so that a name that is not UTF-8 still opens its file.
+        content = b"".join(os.fsencode(line) + b"\n" for line in lines)
+    if target:
+        target.write_bytes(content)
     else:
-        paths = (_location(song.path) for song in made.songs)
-        _write({"m3u": _m3u(made), "paths": paths, "table": map(safe, table)}[form], options.output)
-
-
-def _write(lines: Iterable[str], target: str | None) -> None:
-    """Write bytes, so that a name that is not UTF-8 still opens its file."""
-    content = b"".join(os.fsencode(line) + b"\n" for line in lines)
-    if target is None or target == "-":
         sys.stdout.buffer.write(content)
-    else:
-        Path(target).write_bytes(content)
-
-
-def _m3u(playlist: Playlist) -> Iterator[str]:
-    yield "#EXTM3U"
-    for song in playlist.songs:
-        yield f"#EXTINF:{round(song.duration)},{safe(credit(song))}"
-        yield _location(song.path)
-
-
-def _location(path: Path) -> str:
-    """A name with a control character would add a line, or steer a terminal: give it as a URL."""
-    return path.as_uri() if re.search("[\x00-\x1f\x7f-\x9f\u2028\u2029]", str(path)) else str(path)
 
 
 def patterns(options: Namespace, config: Config, output: Output) -> None:

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from tunehound.client import Client, Failed
 from tunehound.client.cli.library import add_with_bar
 from tunehound.client.cli.output import Output
-from tunehound.daemon.config import Config
+from tunehound.client.config import Config
 from tunehound.daemon.lifecycle import running
 from tunehound.index.errors import Code, TunehoundError
 

@@ -24,6 +24,8 @@ _PRINTED, _QUEUED = ("dom", "stm", "apm"), "stm"
 
 
 class Reporter:
+    """Asks as the options say, and prints, plots or queues the replies."""
+
     def __init__(self, options: Namespace, client: Client, output: Output) -> None:
         self._options, self._client, self._output = options, client, output
         chosen = [options.model] if options.model else _PRINTED
@@ -36,7 +38,7 @@ class Reporter:
     def ask(self, audio: Iterable[Any], rate: int, *, live: bool) -> Iterator[Heard]:
         if not self._options.follow:
             return self._client.identify(audio, rate, live=live, **self._request)
-        return follow(self._client, audio, rate, self._request, self._note_outage)
+        return follow(self._client, audio, rate, self._request, self.note_outage)
 
     def report(self, replies: Iterable[Heard], source: str, now: Callable[[], float]) -> Status:
         """Show one query's replies. `now` gives the stream time that the room has reached."""
@@ -63,7 +65,7 @@ class Reporter:
                     plot.draw(reply, answer, options.plot)
         return status
 
-    def _note_outage(self, error: TunehoundError) -> None:
+    def note_outage(self, error: TunehoundError) -> None:
         self._output.note(f"tunehound: {error}; waiting for it")
 
     def _answer_lines(self, answer: Match | NoMatch, source: str) -> list[str]:

@@ -126,6 +126,14 @@ class Data(Message, frozen=True, tag="data"):
     data: bytes = b""
 
 
+class CoverData(Message, frozen=True, tag="cover"):
+    """Bytes of a picture, in the data frame. Its size is 0 if the song has none."""
+
+    mime: str
+    size: int
+    data: bytes = b""
+
+
 class Changed(Message, frozen=True, tag="song"):
     """A change to the library, which has been stored."""
 
@@ -190,6 +198,7 @@ Reply = (
     | Songs
     | Duplicates
     | Data
+    | CoverData
     | Failed
     | Scan
     | Status

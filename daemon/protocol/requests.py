@@ -81,7 +81,14 @@ class ListPatterns(Message, frozen=True, tag="patterns"):
 
 
 class Read(Message, frozen=True, tag="read"):
-    """The next bytes of a song's file."""
+    """The next bytes of a song's file; for a track of an image, of a FLAC file of that alone."""
+
+    song: Count
+    offset: Count = 0
+
+
+class GetCover(Message, frozen=True, tag="cover"):
+    """The next bytes of a song's cover art."""
 
     song: Count
     offset: Count = 0
@@ -97,6 +104,7 @@ class Remove(Message, frozen=True, tag="remove"):
     songs: tuple[Pick, ...]
 
 
-Lookup = ListSongs | Find | ListDuplicates | MakePlaylist | ListPatterns | Read
-Opening = Identify | GetStatus | Lookup | Add | Remove
+Lookup = ListSongs | Find | ListDuplicates | MakePlaylist | ListPatterns
+Download = Read | GetCover
+Opening = Identify | GetStatus | Lookup | Download | Add | Remove
 Request = Opening | Audio | Cancel

@@ -7,38 +7,38 @@ module, which must therefore stay free of numba, scipy and faiss.
 import mmap
 import os
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from io import BufferedReader, RawIOBase
-from itertools import chain, islice
+from itertools import chain
 from shutil import copyfileobj
 from tempfile import TemporaryFile
 from types import SimpleNamespace
-from typing import BinaryIO, NamedTuple, cast
+from typing import BinaryIO, cast
 
 import av
 import numpy as np
 from av.container import InputContainer
-from av.stream import Disposition
 from numpy.typing import NDArray
 
+from tunehound.index.audio.container import (
+    UndecodableError,
+    codec_of,
+    default_stream,
+    is_video,
+    metadata_of,
+    open_container,
+)
 from tunehound.index.audio.source import is_empty, open_source
 from tunehound.index.errors import Code, TunehoundError, unreadable
 
 Block = NDArray[np.float32]
 """Samples by channels, with full scale at 1."""
 
-_OPTIONS = {
-    # No playlist formats and no protocols: a media file cannot name another file or a URL.
-    "format_whitelist": "mp3,flac,ogg,wav,w64,aiff,au,mov,matroska,asf,aac,ac3,ape,wv,tta,caf,"
-    "mpc,mpc8,dsf,iff,amr,eac3,dts,dtshd,truehd,mlp,tak,shn,avi,flv,mpeg,mpegts",
-    "protocol_whitelist": "none",
-    # Probing more takes ten times as long as decoding a short WAV file.
-    "max_probe_packets": "1",
-}
 _OGG_START = b"OggS\x00\x02"
 _HIGHEST_RATE = 768_000  # DSD256 and above decode to more, with only noise up there
 _DSD_RATE = 352_800
+_RUN_UP_SECONDS = 1  # a lossy codec needs the frames before those that are wanted
 _DAMAGED = "not an audio file, or too damaged to decode"
 
 
@@ -49,25 +49,20 @@ class Audio:
     rate: int
     channels: int
     codec: str
+    bits: int  # of a sample, as it is decoded
     video: bool  # it has a moving picture; cover art is none
     tags: dict[str, str]
     blocks: Iterator[Block]
 
 
-class Stream(NamedTuple):
-    """What a file's headers say of its audio. A bit rate is 0 if they give none."""
-
-    codec: str
-    bit_rate: int
-    file_bit_rate: int
-    tags: dict[str, str]
-
-
 @contextmanager
-def open_audio(source: str | os.PathLike[str] | BinaryIO, block_seconds: float) -> Iterator[Audio]:
+def open_audio(
+    source: str | os.PathLike[str] | BinaryIO, block_seconds: float, start: float = 0
+) -> Iterator[Audio]:
     """Open a path or a binary file. Damaged stretches are skipped, and a cut file ends early.
 
-    The error for a failed read is `unreadable`, and for a bad file `not_audio`.
+    The blocks begin `start` seconds in. The error for a failed read is `unreadable`,
+    and for a bad file `not_audio`.
     """
     with ExitStack() as stack:
         if isinstance(source, str | os.PathLike):
@@ -75,89 +70,63 @@ def open_audio(source: str | os.PathLike[str] | BinaryIO, block_seconds: float) 
             if is_empty(source):
                 raise TunehoundError(Code.NOT_AUDIO, "the file is empty")
         try:
-            audio = _with_ffmpeg(source, block_seconds, stack)
+            audio = _with_ffmpeg(source, block_seconds, start, stack)
         except MemoryError:
             raise
         except (av.FFmpegError, OSError):
-            audio = _with_libsndfile(source, block_seconds, stack, _DAMAGED)
-        except _UndecodableError as error:
-            audio = _with_libsndfile(source, block_seconds, stack, str(error))
+            audio = _with_libsndfile(source, block_seconds, start, stack, _DAMAGED)
+        except UndecodableError as error:
+            audio = _with_libsndfile(source, block_seconds, start, stack, str(error))
         yield audio
 
 
-def describe(file: BinaryIO) -> Stream | None:
-    """Read a file's headers, if FFmpeg can."""
-    file.seek(0)
-    try:
-        with _container(file) as container:
-            stream = _default_stream(container)
-            rates = stream.bit_rate or 0, container.bit_rate or 0
-            return Stream(_codec(stream), *rates, _tags(container, stream))
-    except (av.FFmpegError, OSError, _UndecodableError):
-        return None
-
-
-def attached_pictures(file: BinaryIO) -> list[bytes]:
-    """Return the cover art that FFmpeg finds in a file."""
-    file.seek(0)
-    try:
-        with _container(file) as container:
-            attached = [s for s in container.streams.video if _is_cover(s)]
-            # They are the first packets, so none of the audio is read.
-            return [bytes(packet) for packet in islice(container.demux(attached), len(attached))]
-    except (av.FFmpegError, OSError):
-        return []
-
-
-class _UndecodableError(Exception):
-    """The file is of a known format, but gives no audio."""
-
-
-def _container(file: BinaryIO, start: int = 0) -> InputContainer:
-    options = {**_OPTIONS, "skip_initial_bytes": str(start)}
-    return av.open(file, "r", metadata_errors="replace", container_options=options)
-
-
-def _default_stream(container: InputContainer) -> av.AudioStream:
-    """The audio that a player would choose: the first marked as default, or else the first."""
-    if not container.streams.audio:
-        raise _UndecodableError("it holds no audio")
-    if not (streams := [stream for stream in container.streams.audio if stream.codec_context]):
-        raise _UndecodableError("its audio is encrypted, or in a codec that FFmpeg cannot decode")
-    return max(streams, key=lambda stream: bool(stream.disposition & Disposition.default))
-
-
-def _codec(stream: av.AudioStream) -> str:
-    name = stream.codec_context.codec.canonical_name
-    return name.partition("_")[0] if name.startswith(("pcm_", "dsd_", "adpcm_")) else name
-
-
-def _tags(container: InputContainer, stream: av.AudioStream) -> dict[str, str]:
-    # Ogg keeps its tags on the stream; the other formats keep them on the container.
-    return {name.lower(): text for name, text in {**stream.metadata, **container.metadata}.items()}
-
-
-def _is_cover(stream: av.VideoStream) -> bool:
-    return bool(stream.disposition & Disposition.attached_pic)
-
-
-def _is_video(container: InputContainer) -> bool:
-    """A stream of one frame is a still, though it is not marked as cover art."""
-    return any(not _is_cover(stream) and stream.frames != 1 for stream in container.streams.video)
-
-
-def _with_ffmpeg(file: BinaryIO, block_seconds: float, stack: ExitStack) -> Audio:
+def _with_ffmpeg(file: BinaryIO, block_seconds: float, start: float, stack: ExitStack) -> Audio:
     if not file.seekable():
         file = _from_pipe(file, stack)
-    container = stack.enter_context(_container(file))
-    stream = _default_stream(container)
+    container = stack.enter_context(open_container(file))
+    stream = default_stream(container)
     frames = _frames(container, file)
     if not (first := next(frames, None)):
-        raise _UndecodableError(_DAMAGED)
+        raise UndecodableError(_DAMAGED)
     rate = first.sample_rate if first.sample_rate <= _HIGHEST_RATE else _DSD_RATE
+    passed = 0.0
+    if start > _RUN_UP_SECONDS and (leap := _leap(file, first, start - _RUN_UP_SECONDS, stack)):
+        first, frames, passed = leap
     blocks = _blocks(first, frames, rate, max(1, round(block_seconds * rate)))
-    tags, video = _tags(container, stream), _is_video(container)
-    return Audio(rate, first.layout.nb_channels, _codec(stream), video, tags, blocks)
+    blocks = _without(round(start * rate) - round(passed * rate), blocks)
+    tags, video = metadata_of(container, stream), is_video(container)
+    return Audio(
+        rate, first.layout.nb_channels, codec_of(stream), first.format.bits, video, tags, blocks
+    )
+
+
+def _leap(
+    file: BinaryIO, first: av.AudioFrame, seconds: float, stack: ExitStack
+) -> tuple[av.AudioFrame, Iterator[av.AudioFrame], float] | None:
+    """Seek to a time or before it: return the frame there, those after it, and its time.
+
+    The seek is tried on a second reader, so that the first can go on from the start if it fails.
+    """
+    place, origin = file.tell(), first.time or 0
+    with suppress(av.FFmpegError):
+        file.seek(0)
+        container = stack.enter_context(open_container(file))
+        container.seek(round((seconds + origin) * av.time_base))
+        frames = _frames(container, file)
+        if (frame := next(frames, None)) and frame.time is not None:
+            passed = frame.time - origin
+            if 0 <= passed <= seconds + _RUN_UP_SECONDS:
+                return frame, frames, passed
+    file.seek(place)
+    return None
+
+
+def _without(samples: int, blocks: Iterator[Block]) -> Iterator[Block]:
+    """Drop the first samples."""
+    for block in blocks:
+        if samples < len(block):
+            yield block[samples:]
+        samples = max(0, samples - len(block))
 
 
 def _from_pipe(pipe: BinaryIO, stack: ExitStack) -> BinaryIO:
@@ -179,7 +148,7 @@ def _frames(container: InputContainer, file: BinaryIO) -> Iterator[av.AudioFrame
     with ExitStack() as links:
         while True:
             try:
-                for packet in container.demux(_default_stream(container)):
+                for packet in container.demux(default_stream(container)):
                     position = max(position, packet.pos or 0)
                     try:
                         yield from packet.decode()
@@ -196,7 +165,7 @@ def _frames(container: InputContainer, file: BinaryIO) -> Iterator[av.AudioFrame
                     position = content.find(_OGG_START, position + 1)
                 try:
                     file.seek(0)
-                    container = links.enter_context(_container(file, position))
+                    container = links.enter_context(open_container(file, position))
                 except av.FFmpegError:
                     return
             except MemoryError:
@@ -243,7 +212,9 @@ def _as_block(frame: av.AudioFrame) -> Block:
     return scaled - np.float32(1) if raw.dtype.kind == "u" else scaled
 
 
-def _with_libsndfile(file: BinaryIO, block_seconds: float, stack: ExitStack, why: str) -> Audio:
+def _with_libsndfile(
+    file: BinaryIO, block_seconds: float, start: float, stack: ExitStack, why: str
+) -> Audio:
     """Read the Ogg files whose headers FFmpeg refuses. Second choice: it miscounts some formats."""
     import soundfile
 
@@ -264,5 +235,5 @@ def _with_libsndfile(file: BinaryIO, block_seconds: float, stack: ExitStack, why
         except soundfile.SoundFileError:
             return
 
-    codec = sound.subtype.lower()
-    return Audio(sound.samplerate, sound.channels, codec, False, sound.copy_metadata(), blocks())
+    codec, rest = sound.subtype.lower(), _without(round(start * sound.samplerate), blocks())
+    return Audio(sound.samplerate, sound.channels, codec, 32, False, sound.copy_metadata(), rest)

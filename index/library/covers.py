@@ -4,16 +4,17 @@ import os
 from base64 import b64decode
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any
 
 from mutagen.apev2 import APEv2
 from mutagen.flac import Picture
 from mutagen.id3 import ID3
 
-from tunehound.index.audio.decoder import attached_pictures
+from tunehound.index.audio.container import attached_pictures
 from tunehound.index.audio.source import open_source
 from tunehound.index.errors import TunehoundError
 from tunehound.index.library.tags import parse
+from tunehound.index.tags import Cover
 
 LARGEST_BYTES = 1 << 24
 _FRONT = 3  # the picture type of a front cover, in ID3 and FLAC
@@ -26,13 +27,6 @@ _SIGNATURES = {
     "image/gif": (0, b"GIF8"),
     "image/webp": (8, b"WEBP"),
 }
-
-
-class Cover(NamedTuple):
-    """A picture: its media type, such as "image/jpeg", and the bytes of its file."""
-
-    mime: str
-    data: bytes
 
 
 def read_cover(path: str) -> Cover | None:

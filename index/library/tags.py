@@ -13,7 +13,7 @@ import mutagen
 from mutagen.apev2 import APETextValue, APEv2
 from mutagen.id3 import ID3, TCON, TextFrame
 
-from tunehound.index.audio.decoder import describe
+from tunehound.index.audio.container import describe
 from tunehound.index.audio.source import Source, open_source
 from tunehound.index.tags import TEXT_CHARACTERS, Tags
 

@@ -1,13 +1,16 @@
 import asyncio
 import io
+from concurrent.futures import ThreadPoolExecutor
 from threading import Event
 
+import msgpack
 import numpy as np
 import pytest
+import zmq
 
 from music import RATE, TITLES, clip, song, write
 from rig import answer, code_of
-from tunehound.client import Code, Gap, Recipe, TunehoundError
+from tunehound.client import Client, Code, Gap, Playlist, Recipe, TunehoundError
 from tunehound.client.aio import AsyncClient
 from tunehound.daemon.protocol import limits
 
@@ -105,3 +108,52 @@ def test_the_asyncio_client_runs_calls_side_by_side(shared, tmp_path):
             assert caught.value.code == Code.NO_SUCH_SONG
 
     asyncio.run(main())
+
+
+def test_what_is_neither_a_path_nor_a_binary_file_is_refused(shared, tmp_path):
+    path = write(tmp_path / "q.wav", clip())
+    with path.open() as text, path.open("rb") as closed:
+        closed.close()
+        for file in (path.read_bytes(), bytearray(4), None, 3, text, closed):
+            assert code_of(list, shared.client.identify_file(file)) == Code.BAD_USAGE
+    assert code_of(shared.client.find, b"Oak") == Code.BAD_USAGE
+
+
+def test_songs_are_excluded_by_any_of_their_names(shared, music, tmp_path):
+    def titles(exclude):
+        replies = shared.client.identify_file(path, exclude=exclude, playlists=[Recipe()])
+        [made] = [reply for reply in replies if isinstance(reply, Playlist)]
+        return {song.title for song in made.songs}
+
+    path, find = write(tmp_path / "q.wav", clip()), shared.client.find
+    names = [find("Birch"), np.int64(find("Elm").id), "oak", music / "Fir.flac"]
+    assert titles(names) == set(TITLES) - {"Birch", "Elm", "Oak", "Fir"}
+    assert titles("oak") == titles(find("Oak")) == set(TITLES) - {"Oak"}
+
+
+def test_replies_and_events_of_a_newer_daemon_are_passed_over(scratch):
+    def message(request_id, kind, **fields):
+        return msgpack.packb({"v": 1, "id": request_id, "type": kind, **fields})
+
+    endpoint = f"ipc://{scratch}/socket"
+    with (
+        zmq.Context.instance().socket(zmq.ROUTER) as requests,
+        zmq.Context.instance().socket(zmq.XPUB) as events,
+        Client(endpoint) as client,
+        ThreadPoolExecutor() as threads,
+    ):
+        requests.bind(endpoint)
+        events.bind(f"{endpoint}.events")
+        patterns = threads.submit(client.patterns, 1, 2)
+        peer, _ = requests.recv_multipart()
+        for reply in (message(1, "hint"), message(1, "patterns", count=7, patterns=[])):
+            requests.send_multipart([peer, reply])
+        requests.send_multipart([peer, message(1, "done")])
+        assert patterns.result().count == 7
+
+        event = threads.submit(next, client.events())
+        events.recv()  # the subscription
+        events.send(message(0, "applause"))
+        for reason in ("too_loud", "silence"):
+            events.send(message(0, "no_match", at=0, heard=1, reason=reason))
+        assert event.result().reason == "silence"

@@ -1,14 +1,16 @@
+import errno
 import os
 import stat
+from pathlib import Path
 
 import pytest
 import zmq
 
 from music import RATE, clip
 from plain import Plain
-from rig import Daemon, answer, code_of, free_ports, run
+from rig import Daemon, answer, code_of, free_ports, run, until
 from tunehound.client import Client, Code
-from tunehound.daemon.keys import read_client_keys
+from tunehound.daemon.keys import DaemonKeys, read_client_keys
 
 
 def test_the_default_socket_and_store_are_private(scratch):
@@ -100,3 +102,30 @@ def test_a_query_leaves_nothing_in_the_store_or_the_log(stocked):
     names = set(os.listdir(stocked.store))
     answer(stocked.client.identify([clip()], RATE))
     assert traces() == before and set(os.listdir(stocked.store)) == names
+
+
+def test_both_ends_of_a_quiet_subscription_probe_for_a_dead_peer(remote, stocked, scratch):
+    def probing():
+        """The kernel's timer 2 is keep-alive; it is shown with the hundredths of a second left."""
+        rows = [line.split() for line in Path("/proc/net/tcp").read_text().splitlines()[1:]]
+        timers = [row[5] for row in rows if row[3] == "01" and port in (row[1][-4:], row[2][-4:])]
+        return [timer[:2] == "02" and int(timer[3:], 16) <= 1000 for timer in timers]
+
+    port = f"{int(remote.rpartition(':')[2]) + 1:04X}"
+    with stocked.watch("events", "--endpoint", remote, "--key", scratch / "kitchen.key"):
+        until(lambda: probing() == [True, True])
+
+
+@pytest.mark.parametrize("written", range(3))
+def test_keys_on_a_full_disk_leave_nothing_behind(tmp_path, monkeypatch, written):
+    def sync(_):
+        if next(syncs) == written:
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    syncs, keys = iter(range(9)), DaemonKeys(tmp_path / "store")
+    monkeypatch.setattr(os, "fsync", sync)
+    with pytest.raises(OSError, match="No space"):
+        keys.admit("kitchen", tmp_path / "kitchen.key")
+    assert not [path for path in tmp_path.rglob("*") if path.is_file()]
+    keys.admit("kitchen", tmp_path / "kitchen.key")
+    assert keys.callback("", read_client_keys(tmp_path / "kitchen.key").public)

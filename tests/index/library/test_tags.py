@@ -12,9 +12,9 @@ from mutagen.oggvorbis import OggVorbis
 from music import clip, ffmpeg, write
 from rig import code_of
 from tunehound.index.errors import Code
-from tunehound.index.library.covers import Cover, read_cover
+from tunehound.index.library.covers import read_cover
 from tunehound.index.library.tags import read_tags
-from tunehound.index.tags import Tags, is_placeholder
+from tunehound.index.tags import Cover, Tags, is_placeholder
 
 CODECS = {
     **{"mp3": "mp3", "flac": "flac", "ogg": "vorbis", "opus": "opus", "m4a": "aac", "wma": "wmav2"},

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from tunehound.daemon.config import load_config
+from tunehound.client.config import load_config
 from tunehound.index.errors import TunehoundError
 
 TEXT = '# Ours\nstore = "kept"\nfolders = ["~/Musique é", "/srv/music"]\nworkers = 3\n'

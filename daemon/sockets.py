@@ -18,8 +18,8 @@ import zmq.asyncio
 from zmq.auth.asyncio import AsyncioAuthenticator
 
 from tunehound.daemon import systemd
-from tunehound.daemon.config import Config
-from tunehound.daemon.endpoints import Endpoint, parse_endpoint
+from tunehound.daemon.config import DaemonConfig
+from tunehound.daemon.endpoints import Endpoint, keep_alive, parse_endpoint
 from tunehound.daemon.keys import DaemonKeys
 from tunehound.daemon.protocol import limits
 from tunehound.index.errors import Code, TunehoundError
@@ -29,14 +29,16 @@ _QUEUED_REPLIES = 256  # for each client; one that reads none cannot make the da
 _QUEUED_EVENTS = 10_000
 
 
-class Door(NamedTuple):
+class Sockets(NamedTuple):
+    """The two sockets of one endpoint."""
+
     endpoint: Endpoint
     requests: zmq.asyncio.Socket
     events: zmq.asyncio.Socket
 
 
 @contextmanager
-def open_doors(config: Config) -> Iterator[list[Door]]:
+def open_sockets(config: DaemonConfig) -> Iterator[list[Sockets]]:
     """Bind a ROUTER and a PUB socket for each endpoint. Call it with an event loop running."""
     endpoints = [parse_endpoint(text) for text in (config.endpoint, config.remote) if text]
     inherited, keys = systemd.inherited_sockets(), DaemonKeys(config.store)
@@ -58,6 +60,7 @@ def open_doors(config: Config) -> Iterator[list[Door]]:
                 if scheme == "tcp":
                     own.curve_secretkey, own.curve_server = keys.secret(), True
                     own.ipv6 = "[" in address
+                    keep_alive(own)
                 else:
                     own.use_fd = inherited.get(path) or stack.enter_context(_listening(Path(path)))
                 own.bind(address)
@@ -67,12 +70,14 @@ def open_doors(config: Config) -> Iterator[list[Door]]:
                 raise TunehoundError(code, f"cannot listen at {address}: {reason}") from None
             return own
 
-        doors = []
+        listening = []
         for endpoint in endpoints:
             requests = bind(zmq.ROUTER, endpoint.requests, _QUEUED_REPLIES)
             requests.router_mandatory = True
-            doors.append(Door(endpoint, requests, bind(zmq.PUB, endpoint.events, _QUEUED_EVENTS)))
-        yield doors
+            listening.append(
+                Sockets(endpoint, requests, bind(zmq.PUB, endpoint.events, _QUEUED_EVENTS))
+            )
+        yield listening
 
 
 @contextmanager
