@@ -57,6 +57,6 @@ def _play(client: Client, output: Output) -> Status:
 
 
 def _excerpt(song: Song, start: int) -> tuple[synth.Signal, int]:
-    with open_audio(song.path, block_seconds=1) as audio:
-        seconds = islice(audio.blocks, start, start + _EXCERPT_SECONDS)
+    with open_audio(song.path, 1, song.start + start) as audio:
+        seconds = islice(audio.blocks, _EXCERPT_SECONDS)
         return np.concatenate([block.mean(axis=1) for block in seconds]), audio.rate

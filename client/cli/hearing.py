@@ -71,7 +71,8 @@ def _check(options: Namespace, config: Config) -> None:
 
         check_replaceable(options.plot, picture=True)
     if options.queue:
-        from tunehound.client.jukebox.player import Address, parse_mapping
+        from tunehound.client.jukebox.address import Address
+        from tunehound.client.jukebox.names import parse_mapping
 
         Address.from_environment()
         for mapping in config.mpd_map:

@@ -83,7 +83,7 @@ class Reporter:
         place = None if options.follow or not options.files else match.position(now())
         rest = playlist.songs[1:]
         try:
-            with connect(client.config.mpd_map, client.status().folders) as player:
+            with connect(client) as player:
                 if is_playing(player, client, match.song, place):
                     output.note("MPD is already playing it.")
                     return

@@ -2,12 +2,11 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, suppress
 
 from msgspec.structs import replace
 
 from tunehound.client.blocking import Client
-from tunehound.client.jukebox.player import Player, Refused, connect
+from tunehound.client.jukebox.player import Entry, Player, Refused, connect
 from tunehound.daemon.protocol.replies import Song
 from tunehound.index.errors import Code, TunehoundError
 from tunehound.index.playlists.recipe import Recipe
@@ -22,20 +21,22 @@ _RETRY_SECONDS = 1
 
 
 class Dj:
+    """Follows what the person queues, and adds to it by a recipe."""
+
     def __init__(self, client: Client, recipe: Recipe) -> None:
         self._client = client
         # APM may find no song with a pattern in common; the nearest one keeps the music going.
         models = dict.fromkeys((recipe.model, "dom"))
         self._recipes = [replace(recipe, model=model, size=_CHOICES + 1) for model in models]
         self._recent: list[int] = []  # ids, the latest last
-        self._songs: dict[str, Song | None] = {}  # by the id of their entry in the queue
-        self._own: dict[str, tuple[int, Song]] = {}  # likewise: our entries, with their places
+        self._songs: dict[Entry, Song | None] = {}  # by the id of their entry in the queue
+        self._own: dict[Entry, tuple[int, Song]] = {}  # likewise: our entries, with their places
         self._request: Song | None = None  # the person's latest choice, until it has been followed
 
     def run(self) -> Iterator[Song | TunehoundError]:
         """Work for ever, yielding each song that is queued and each trouble that is outlived."""
-        with self._connect() as player:
-            player.mpd.status()  # a wrong address or password is an error, not a passing trouble
+        with connect(self._client) as player:
+            player.state()  # a wrong address or password is an error, not a passing trouble
         told = ""
         for news in self._work():
             trouble = news.message if isinstance(news, TunehoundError) else ""
@@ -43,15 +44,11 @@ class Dj:
                 yield news
             told = trouble
 
-    def _connect(self) -> AbstractContextManager[Player]:
-        return connect(self._client.config.mpd_map, self._client.status().folders)
-
     def _work(self) -> Iterator[Song | TunehoundError | None]:
         """Yield None whenever all is well."""
         while True:
             try:
-                with self._connect() as player:
-                    player.mpd.idletimeout = _IDLE_SECONDS
+                with connect(self._client) as player:
                     self._reclaim(player)
                     while True:
                         try:
@@ -59,7 +56,7 @@ class Dj:
                             yield None
                         except Refused as refusal:  # asking again is no use until something changes
                             yield refusal
-                        player.mpd.idle("player", "playlist", "options", "database")
+                        player.await_change(_IDLE_SECONDS)
             except TunehoundError as error:
                 if error.code in (Code.NO_NCD, Code.BAD_USAGE, Code.BAD_MESSAGE):
                     raise
@@ -68,14 +65,14 @@ class Dj:
                 time.sleep(_RETRY_SECONDS)
 
     def _step(self, player: Player) -> Iterator[Song]:
-        while (status := player.mpd.status())["state"] == "play":
-            entries, current = _entries(player), int(status["song"])
+        while (state := player.state()).playing:
+            entries, current = player.entries(), state.place
             self._learn(player, entries, current)
             if old := [e for e, (place, _) in self._own.items() if place < current - _HISTORY]:
-                player.mpd.deleteid(old[0])
+                player.delete(old[0])
                 continue
             # In random mode, the songs further down may all have played.
-            if len(entries) - current - 1 >= AHEAD and "nextsong" in status:
+            if len(entries) - current - 1 >= AHEAD and state.has_next:
                 return
             known = (self._songs.get(entry) for entry in reversed(entries))
             if not (seed := self._request or next(filter(None, known), None)):
@@ -83,14 +80,14 @@ class Dj:
                 raise Refused(Code.MPD, f"no song in MPD's queue is in the library; {advice}")
             yield self._append(player, seed, len(entries))
 
-    def _learn(self, player: Player, entries: list[str], current: int) -> None:
+    def _learn(self, player: Player, entries: list[Entry], current: int) -> None:
         """Look up the entries that are new. Those that are not ours are the person's choices."""
         places = {entry: place for place, entry in enumerate(entries)}
         self._own = {e: (places[e], song) for e, (_, song) in self._own.items() if e in places}
         self._songs = {entry: song for entry, song in self._songs.items() if entry in places}
         for place in range(max(0, current - _LOOK_BACK), min(len(entries), current + _LOOK_BACK)):
             if entries[place] not in self._songs:
-                song = self._songs[entries[place]] = self._song(player, entries[place])
+                song = self._songs[entries[place]] = _song(player, entries[place])
                 if song:
                     self._recent = [*(i for i in self._recent[-_RECENT:] if i != song.id), song.id]
                     self._request = song if entries[place] not in self._own else None
@@ -102,7 +99,7 @@ class Dj:
             made = (self._client.playlist(seed, recipe=r, exclude=recent) for r in self._recipes)
             for song in (song for playlist in made for song in playlist.songs[1:]):
                 try:
-                    self._own[player.enqueue(song.path, place)] = place, song
+                    self._own[player.enqueue(song, place)] = place, song
                 except Refused as error:
                     refusal = error
                 else:
@@ -112,32 +109,16 @@ class Dj:
             recent = recent[max(1, len(recent) // 8) :]
 
     def _reclaim(self, player: Player) -> None:
-        """A restarted MPD renumbers its queue, so know our entries again by place and by name."""
-        entries, own = _entries(player), self._own.values()
+        """A restarted MPD renumbers its queue, so know our entries again by place and by song."""
+        entries = player.entries()
         self._own = {
             entries[place]: (place, song)
-            for place, song in own
-            if place < len(entries) and _uri(entries[place]) == player.uri(song.path)
+            for place, song in self._own.values()
+            if place < len(entries) and (now := _song(player, entries[place])) and now.id == song.id
         }
         self._songs = {}
 
-    def _song(self, player: Player, entry: str) -> Song | None:
-        for path in player.paths(uri) if (uri := _uri(entry)) else []:
-            try:
-                return self._client.find(path)
-            except TunehoundError as error:
-                if error.code != Code.NO_SUCH_SONG:
-                    raise
-        return None
 
-
-def _uri(entry: str) -> str | None:
-    """Ask on a connection of its own, which a name that is not UTF-8 would spoil."""
-    with suppress(TunehoundError), connect() as aside:
-        return str(aside.mpd.playlistid(entry)[0]["file"])
-    return None
-
-
-def _entries(player: Player) -> list[str]:
-    """Return the queue's ids in order. Unlike the full listing, this holds no names."""
-    return [entry["id"] for entry in player.mpd.plchangesposid(0)]
+def _song(player: Player, entry: Entry) -> Song | None:
+    found = player.song_at(entry)
+    return found[0] if found else None

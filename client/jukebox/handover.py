@@ -1,7 +1,6 @@
 """Carrying on, in MPD, the song that the room is playing. The person's queue is never cleared."""
 
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 
 from tunehound.client.blocking import Client
 from tunehound.client.jukebox.player import Player, Refused
@@ -9,23 +8,18 @@ from tunehound.daemon.protocol.replies import Song
 
 _LAST_SECONDS = 1  # a seek past the end would skip to the next song
 _SAME_PLACE_SECONDS = 3
-_HIGHEST_PRIORITY = 255
 
 
 def is_playing(player: Player, client: Client, song: Song, position: float | None) -> bool:
     """Say whether MPD is playing a song, or a copy of it; if a position is given, at that place."""
-    status = player.mpd.status()
-    if status["state"] != "play":
+    state = player.state()
+    if not (state.playing and state.entry and (now := player.song_at(state.entry, state.elapsed))):
         return False
-    if position is not None and abs(float(status["elapsed"]) - position) > _SAME_PLACE_SECONDS:
+    playing, elapsed = now
+    if position is not None and abs(elapsed - position) > _SAME_PLACE_SECONDS:
         return False
-    groups = (group.songs for group in client.duplicates())
-    for copy in next((copies for copies in groups if song in copies), (song,)):
-        with suppress(Refused):
-            entries = player.mpd.playlistfind("file", player.uri(copy.path))
-            if any(entry["id"] == status["songid"] for entry in entries):
-                return True
-    return False
+    both = {song.id, playing.id}
+    return len(both) == 1 or any(both <= {s.id for s in g.songs} for g in client.duplicates())
 
 
 def hand_over(
@@ -35,18 +29,16 @@ def hand_over(
 
     Returns those of the rest that MPD refused.
     """
-    mpd, status = player.mpd, player.mpd.status()
-    place = int(status["song"]) + 1 if "song" in status else int(status["playlistlength"])
-    entry = player.enqueue(song.path, place)
-    mpd.seekid(entry, f"{max(0, min(position(), song.duration - _LAST_SECONDS)):.3f}")
-    mpd.pause(0)
+    state = player.state()
+    entry = player.enqueue(song, state.place + 1)
+    player.play(entry, max(0, min(position(), song.duration - _LAST_SECONDS)))
     refused: list[Refused] = []
     for rank, other in enumerate(rest, start=1):
         try:
-            entry = player.enqueue(other.path, place + rank - len(refused))
+            entry = player.enqueue(other, state.place + 1 + rank - len(refused))
         except Refused as refusal:
             refused.append(refusal)
             continue
-        if status["random"] == "1":  # then only a priority keeps the order
-            mpd.prioid(max(1, _HIGHEST_PRIORITY - rank), entry)
+        if state.shuffled:
+            player.prefer(entry, rank)
     return refused

@@ -1,102 +1,200 @@
-"""A connection to MPD, and the translation between our paths and its URIs."""
+"""A music player with a queue of our songs. All that is particular to MPD's protocol is here."""
 
-import os
-import re
-from collections.abc import Iterator, Sequence
+import time
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NewType
 
 import mpd
 
+from tunehound.client.blocking import Client
+from tunehound.client.jukebox.address import Address
+from tunehound.client.jukebox.names import Names, parse_mapping
+from tunehound.daemon.protocol.replies import Song
 from tunehound.index.errors import Code, TunehoundError
 
-_SYSTEM_SOCKET = "/run/mpd/socket"
+Entry = NewType("Entry", str)
+"""The id of an entry in the queue. A restarted MPD gives new ones."""
+
+_HIGHEST_PRIORITY = 255
+_SLACK_SECONDS = 0.05  # MPD rounds a sheet's times
+_MOST_TRACKS = 1000
 
 
-class Address(NamedTuple):
-    host: str
-    port: int
-    password: str
-    timeout: float
+class State(NamedTuple):
+    """What the player is doing."""
 
-    @classmethod
-    def from_environment(cls) -> "Address":
-        """Read MPD_HOST as mpc does: a host, /socket or @abstract, each after any `password@`."""
-        host, password = os.environ.get("MPD_HOST", ""), ""
-        if "@" in host and not host.startswith(("@", "/")):
-            password, _, host = host.partition("@")
-        port = os.environ.get("MPD_PORT")
-        if not host and not port:
-            sockets = f"{os.environ.get('XDG_RUNTIME_DIR', '/run')}/mpd/socket", _SYSTEM_SOCKET
-            host = next(filter(os.path.exists, sockets), "")
-        port, timeout = port or "6600", os.environ.get("MPD_TIMEOUT") or "10"
-        if not re.fullmatch(r"\d{1,5}", port) or int(port) > 65_535:
-            raise TunehoundError(Code.BAD_USAGE, f"MPD_PORT must be a port's number, not {port}")
-        if not re.fullmatch(r"\d{1,6}(\.\d*)?", timeout) or not float(timeout):
-            message = f"MPD_TIMEOUT must be seconds above 0, not {timeout}"
-            raise TunehoundError(Code.BAD_USAGE, message)
-        return cls(os.path.expanduser(host) or "localhost", int(port), password, float(timeout))
-
-    @property
-    def is_local(self) -> bool:
-        return self.host.startswith(("@", "/"))
-
-
-class Player:
-    """`mpd` is the python-mpd2 client; `roots` pairs our folders with their URIs in MPD."""
-
-    def __init__(self, connection: Any, roots: Sequence[tuple[Path, Path]]) -> None:
-        self.mpd, self._roots = connection, roots
-
-    def uri(self, path: Path) -> str:
-        """A file outside every root keeps its path, which MPD accepts over a local socket."""
-        roots = sorted(self._roots, key=lambda root: -len(root[0].parts))
-        inside = (to / path.relative_to(ours) for ours, to in roots if path.is_relative_to(ours))
-        uri = os.fspath(next(inside, path))
-        # python-mpd2 escapes no newline, which would start a second command, and sends only UTF-8.
-        if "\n" in uri or uri != uri.encode(errors="replace").decode():
-            raise Refused(Code.MPD, f"MPD cannot be given a name like {uri}")
-        return uri
-
-    def paths(self, uri: str) -> list[Path]:
-        """Return the paths that a URI may stand for."""
-        if uri.startswith("/"):
-            return [Path(uri)]
-        roots = (root for root in self._roots if Path(uri).is_relative_to(root[1]))
-        return [folder / Path(uri).relative_to(prefix) for folder, prefix in roots]
-
-    def enqueue(self, path: Path, position: int) -> str:
-        """Put a file into the queue and return its entry's id. Raises Refused if MPD will not."""
-        uri = self.uri(path)
-        try:
-            return str(self.mpd.addid(uri, position))
-        except mpd.CommandError as error:
-            advice = "if MPD has it under another name, see --map"
-            raise Refused(Code.MPD, f"MPD refuses {uri} ({error.msg}); {advice}") from None
+    playing: bool
+    entry: Entry | None  # the current one, even if it is paused or stopped
+    place: int  # of that entry in the queue or, with none, of the queue's last
+    elapsed: float  # seconds
+    has_next: bool
+    shuffled: bool
 
 
 class Refused(TunehoundError):
     """A song cannot be queued. The connection is still good."""
 
 
+class Player:
+    """A connection to MPD that speaks of the library's songs. `connect` makes one."""
+
+    def __init__(self, connection: Any, names: Names, client: Client) -> None:
+        self._mpd, self._names, self._client = connection, names, client
+        self._scanning = False  # MPD is in a scan that outlasted our patience
+
+    def state(self) -> State:
+        status = self._mpd.status()
+        return State(
+            playing=status["state"] == "play",
+            entry=status.get("songid"),
+            place=int(status.get("song", int(status["playlistlength"]) - 1)),
+            elapsed=float(status.get("elapsed", 0)),
+            has_next="nextsong" in status,
+            shuffled=status["random"] == "1",
+        )
+
+    def entries(self) -> list[Entry]:
+        """Return the queue, in order."""
+        return [entry["id"] for entry in self._mpd.plchangesposid(0)]
+
+    def song_at(self, entry: Entry, elapsed: float = 0) -> tuple[Song, float] | None:
+        """Return the song that an entry plays at a time, and the place in it, if it is one of ours.
+
+        The entry may be a file, one of MPD's own cue tracks, a range of an image, or a whole image.
+        """
+        listed = _listed(entry)
+        for path in self._names.paths(listed["file"]) if listed else ():
+            if song := self._find(path):
+                seconds = _range(listed)[0] + elapsed
+                track = self._track_at(song, seconds)
+                return (track, seconds - track.start) if track else None
+        return None
+
+    def enqueue(self, song: Song, place: int) -> Entry:
+        """Put a song into the queue. Raises Refused if MPD will not take it."""
+        uri = self._uri(song.path)
+        if track := self._own_track(song):
+            return self._add(track, place)
+        entry = self._add(uri, place)
+        if song.end is not None:
+            try:
+                self._mpd.rangeid(entry, (f"{song.start:.3f}", f"{song.end:.3f}"))
+            except mpd.CommandError as error:
+                self.delete(entry)  # or it would play the whole album
+                raise Refused(Code.MPD, f"MPD cannot play a part of {uri} ({error.msg})") from None
+        return entry
+
+    def play(self, entry: Entry, seconds: float) -> None:
+        """Start an entry at a time within it."""
+        self._mpd.seekid(entry, f"{seconds:.3f}")
+        self._mpd.pause(0)
+
+    def prefer(self, entry: Entry, rank: int) -> None:
+        """In a shuffled queue, have entries play in the order of their ranks, before all others."""
+        self._mpd.prioid(max(1, _HIGHEST_PRIORITY - rank), entry)
+
+    def delete(self, entry: Entry) -> None:
+        self._mpd.deleteid(entry)
+
+    def await_change(self, seconds: float) -> None:
+        """Wait for the queue, the song or the music to change. A timeout ends the connection."""
+        self._mpd.idletimeout = seconds
+        self._mpd.idle("player", "playlist", "options", "database")
+
+    def _uri(self, path: Path) -> str:
+        uri = self._names.uri(path)
+        # python-mpd2 escapes no newline, which would start a second command, and sends only UTF-8.
+        if "\n" in uri or uri != uri.encode(errors="replace").decode():
+            raise Refused(Code.MPD, f"MPD cannot be given a name like {uri}")
+        return uri
+
+    def _add(self, uri: str, place: int, *, scanned: bool = False) -> Entry:
+        try:
+            return Entry(self._mpd.addid(uri, place))
+        except mpd.CommandError as error:
+            if error.errno == mpd.FailureResponseCode.NO_EXIST and not scanned and self._scan(uri):
+                return self._add(uri, place, scanned=True)
+            advice = "if MPD has it under another name, see --map"
+            if self._scanning:
+                advice = "it is still scanning its music"
+            raise Refused(Code.MPD, f"MPD refuses {uri} ({error.msg}); {advice}") from None
+
+    def _scan(self, uri: str) -> bool:
+        """Have MPD look for one file. Never for all: with a drive away, it would drop its queue."""
+        try:
+            self._mpd.update(uri)
+        except mpd.CommandError:
+            return False
+        deadline = time.monotonic() + (0 if self._scanning else self._mpd.timeout)
+        while "updating_db" in self._mpd.status():
+            if time.monotonic() > deadline:
+                self._scanning = True
+                return False
+            time.sleep(0.01)
+        self._scanning = False
+        return True
+
+    def _own_track(self, song: Song) -> str | None:
+        """Return MPD's own name for a CUE track, which shows its tags, if it cuts it as we do."""
+        if song.end is None or not song.sheet:
+            return None
+        for position in (song.position, song.position - 1):  # MPD counts no hidden track
+            with suppress(TunehoundError), _connection() as aside:
+                uri = f"{self._uri(song.sheet)}/track{position:04}"
+                for listed in aside.lsinfo(uri):
+                    start, end = _range(listed)
+                    end = end or start + float(listed.get("duration", song.duration))
+                    if max(abs(start - song.start), abs(end - song.end)) < _SLACK_SECONDS:
+                        return uri
+        return None
+
+    def _track_at(self, first: Song, seconds: float) -> Song | None:
+        """Go on from a song through its image's tracks, some of which may have been removed."""
+        song: Song | None = first
+        for position in range(first.position + 1, first.position + _MOST_TRACKS):
+            if song and (song.end is None or seconds + _SLACK_SECONDS < song.end):
+                return song if song.start <= seconds + _SLACK_SECONDS else None
+            song = self._find(first.path / f"track{position:04}")
+        return None
+
+    def _find(self, path: Path) -> Song | None:
+        try:
+            return self._client.find(path)
+        except TunehoundError as error:
+            if error.code != Code.NO_SUCH_SONG:
+                raise
+        return None
+
+
 @contextmanager
-def connect(mappings: Sequence[str] = (), folders: Sequence[Path] = ()) -> Iterator[Player]:
+def connect(client: Client) -> Iterator[Player]:
     """Connect for one piece of work: after any failure, python-mpd2's replies can be out of step.
 
     Without `FOLDER=URI` mappings, MPD's own music folder is the root or, if it will not tell, ours.
     """
-    address, roots = Address.from_environment(), [parse_mapping(text) for text in mappings]
-    connection = mpd.MPDClient()
+    roots, folders = (
+        [parse_mapping(text) for text in client.config.mpd_map],
+        client.status().folders,
+    )
+    with _connection() as connection:
+        if not roots:
+            mounts = [m for m in connection.listmounts() if m.get("storage", "").startswith("/")]
+            roots = [(Path(mount["storage"]), Path(mount["mount"])) for mount in mounts]
+        names = Names(roots or [(folder, Path()) for folder in folders], folders)
+        yield Player(connection, names, client)
+
+
+@contextmanager
+def _connection() -> Iterator[Any]:
+    address, connection = Address.from_environment(), mpd.MPDClient()
     connection.timeout = address.timeout
     try:
         connection.connect(address.host, address.port)
         if address.password:
             connection.password(address.password)
-        if not roots:
-            mounts = [m for m in connection.listmounts() if m.get("storage", "").startswith("/")]
-            roots = [(Path(mount["storage"]), Path(mount["mount"])) for mount in mounts]
-        yield Player(connection, roots or [(folder, Path()) for folder in folders])
+        yield connection
     except (mpd.MPDError, OSError, UnicodeError) as error:
         place = address.host if address.is_local else f"{address.host}:{address.port}"
         cause = getattr(error, "strerror", None) or getattr(error, "msg", None) or error
@@ -106,9 +204,14 @@ def connect(mappings: Sequence[str] = (), folders: Sequence[Path] = ()) -> Itera
             connection.disconnect()
 
 
-def parse_mapping(text: str) -> tuple[Path, Path]:
-    folder, equals, prefix = text.rpartition("=")
-    if not equals or not folder:
-        message = f"a mapping looks like /our/folder=its/uri/in/mpd, or /our/folder=, not {text}"
-        raise TunehoundError(Code.BAD_USAGE, message)
-    return Path(os.path.abspath(os.path.expanduser(folder))), Path(prefix)
+def _listed(entry: Entry) -> dict[str, Any]:
+    """Ask on a connection of its own, which a name or a tag that is not UTF-8 would spoil."""
+    with suppress(TunehoundError), _connection() as aside:
+        return dict(aside.playlistid(entry)[0])
+    return {}
+
+
+def _range(listed: dict[str, Any]) -> tuple[float, float]:
+    """Return the seconds at which a listed song starts and ends in its file; 0 is no bound."""
+    start, _, end = listed.get("range", "").partition("-")
+    return float(start or 0), float(end or 0)

@@ -3,68 +3,22 @@
 import os
 import shutil
 import subprocess
-from contextlib import suppress
+from pathlib import Path
 
-import mpd
 import pytest
 
+from jukebox import Mpd
 from music import STRANGER, clip, song, write
-from rig import free_ports, need, until
+from rig import until
 from tunehound.client import Recipe
-from tunehound.client.jukebox.player import Address
-
-
-class Mpd:
-    def __init__(self, folder, music):
-        self.folder, self.socket, self.port = folder, f"{folder}/mpd.sock", free_ports()
-        self.env = {"MPD_HOST": f"secret@{self.socket}"}
-        settings = {
-            "music_directory": music,
-            "db_file": folder / "db",
-            "state_file": folder / "state",
-            "port": self.port,
-            "zeroconf_enabled": "no",
-            "password": "secret@read,add,control,player",
-            "default_permissions": "",
-        }.items()
-        addresses = [("bind_to_address", a) for a in (self.socket, "127.0.0.1", f"@{self.socket}")]
-        text = "".join(f'{name} "{value}"\n' for name, value in [*settings, *addresses])
-        (folder / "mpd.conf").write_text(text + 'audio_output {\ntype "null"\nname "null"\n}\n')
-
-    def start(self):
-        self.process = subprocess.Popen(
-            [need("mpd"), "--no-daemon", self.folder / "mpd.conf"], stderr=subprocess.DEVNULL
-        )
-        until(self._is_ready)
-
-    def _is_ready(self):
-        with suppress(OSError):
-            self.client = mpd.MPDClient()
-            self.client.connect(self.socket)
-            self.client.password("secret")
-            return (
-                int(self.client.stats().get("songs", 0))
-                and "updating_db" not in self.client.status()
-            )
-
-    def stop(self):
-        self.process.terminate()
-        self.process.wait()
-
-    def queue(self):
-        return [entry["file"].removesuffix(".flac") for entry in self.client.playlistinfo()]
-
-    def ahead(self):
-        status = self.client.status()
-        return int(status["playlistlength"]) - int(status["song"]) - 1
+from tunehound.client.jukebox.address import Address
+from tunehound.client.jukebox.names import Names
 
 
 @pytest.fixture
 def player(scratch, music):
-    player = Mpd(scratch, music)
-    player.start()
-    yield player
-    player.stop()
+    with Mpd(scratch, music) as player:
+        yield player
 
 
 @pytest.fixture
@@ -247,3 +201,34 @@ def test_the_dj_follows_the_persons_choice_past_a_name_that_is_not_utf8(
         player.client.play(3)
         expected = shared.client.playlist(choice, exclude=["Alder", *picked]).songs[1].title
         assert dj.next("queued", "error")["title"] == expected
+
+
+@pytest.mark.parametrize("prefix", ["", "shelf/link/"], ids=["is a link", "holds a link"])
+def test_mpd_reaches_the_music_by_a_link(shared, scratch, music, q, prefix):
+    link = scratch / "mpd" / prefix
+    link.parent.mkdir(parents=True, exist_ok=True)
+    link.symlink_to(music)
+    with Mpd(scratch, scratch / "mpd") as player:
+        player.client.add(f"{prefix}Alder.flac")
+        player.client.play(0)
+        ran = shared.run("identify", q, "--follow", "--queue", env=player.env)
+        assert "already playing" in ran.errors
+        with shared.watch("dj", env=player.env) as dj:
+            title = dj.next("queued", "error")["title"]
+        assert player.queue()[:2] == [f"{prefix}Alder", f"{prefix}{title}"]
+
+
+def test_the_library_reaches_the_music_by_a_link(scratch, music):
+    (scratch / "link").symlink_to(music)
+    names = Names([(music, Path())], [scratch])
+    assert names.uri(scratch / "link/Oak.flac") == "Oak.flac"
+    assert scratch / "link/Oak.flac" in names.paths("Oak.flac")
+
+
+def test_mpd_is_asked_to_scan_a_song_that_is_new_to_it_and_no_other(daemon, scratch, music, q):
+    write(scratch / "music/old.flac", clip(1))
+    with Mpd(scratch, scratch / "music") as player:
+        (scratch / "music/old.flac").unlink()
+        daemon.client.add(write(scratch / "music/new/Alder.flac", song(0)))
+        assert daemon.run("identify", q, "--queue", env=player.env).status == 0
+        assert player.queue() == ["new/Alder"] and player.client.stats()["songs"] == "2"

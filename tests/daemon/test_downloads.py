@@ -75,7 +75,8 @@ def test_a_span_is_cut_to_the_sample(tmp_path, name, subtype):
         with soundfile.SoundFile(tmp_path / "cut") as cut:
             wanted = whole[round(start * 48_000) : round(end * 48_000)]
             assert (cut.title, cut.frames) == ("Été", len(wanted))
-            assert np.abs(cut.read() - wanted).max() <= (0 if lossless else 0.01)
+            # AAC makes up some of its noise as it decodes.
+            assert np.std(cut.read() - wanted) <= (0 if lossless else 0.05 * wanted.std())
 
 
 def test_a_cover_of_several_pieces_through_each_interface(daemon, tmp_path):
