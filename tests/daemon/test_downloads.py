@@ -25,7 +25,7 @@ def test_clients_that_never_read_hold_up_only_themselves(shared, kind):
             for number in range(1, 700):
                 deaf.send(kind, number, song=1, offset=0)
                 if number % 16 == 0:  # paced by another client, which must never be refused
-                    shared.client.status()
+                    next(shared.client.read(1))
         assert answer(shared.client.identify([clip()], RATE)).song.title == "Alder"
         assert next(shared.client.read(1)).startswith(b"fLaC")
 
