@@ -60,13 +60,13 @@ async def serve(config: DaemonConfig, on_ready: Callable[[], None]) -> None:
 
 
 def _load(config: DaemonConfig) -> Library:
-    """Loading changes nothing in the store, so it need not wait for the check."""
+    """Loading need not wait for the check: only a migration writes, and that checks first."""
     with ThreadPoolExecutor(1) as beside:
         checked = beside.submit(database.check, config.store)
         try:
             log.info("starting; the first time, compiling takes up to a minute")
             warm_up()
-            library = Library(Store(config.store, write=True))
+            library = Library(Store(config.store, write=True), config.exclude)
         finally:
             checked.result()  # damage explains any other failure
     library.remember(map(os.fspath, config.folders))

@@ -22,9 +22,6 @@ def look_up(request: requests.Lookup, snapshot: Snapshot) -> list[replies.Reply]
             return [replies.Songs(tuple(map(views.shown, page)))]
         case requests.Find(pick):
             return [replies.Songs((views.shown(song(pick)),))]
-        case requests.ListDuplicates():
-            groups = snapshot.duplicates()
-            return [replies.Duplicates(tuple(map(views.shown, group))) for group in groups]
         case requests.MakePlaylist(seeds, recipe, to, exclude):
             excluded = _excluded(snapshot, exclude)
             return [

@@ -12,34 +12,38 @@ from pathlib import Path
 from tunehound.daemon import views
 from tunehound.daemon.config import DaemonConfig
 from tunehound.daemon.downloads import Downloads
+from tunehound.daemon.duplicates import groups, search_versions
 from tunehound.daemon.lookups import look_up
 from tunehound.daemon.protocol import replies, requests
 from tunehound.daemon.queries import Queries
+from tunehound.daemon.removals import doomed
 from tunehound.daemon.server import Exchange
-from tunehound.daemon.upkeep.scanner import Scanner, Tally
+from tunehound.daemon.upkeep.repairs import Repairs
+from tunehound.daemon.upkeep.scanner import Scanner
+from tunehound.daemon.upkeep.tally import Tally
 from tunehound.daemon.upkeep.watcher import Watcher
 from tunehound.daemon.upkeep.worker_pool import WorkerPool
 from tunehound.daemon.upkeep.writer import Writer
-from tunehound.index.library.files import excluder, within
-from tunehound.index.library.library import Changes, Library
-from tunehound.index.library.snapshot import Snapshot, ambiguous
-from tunehound.index.song import Song
+from tunehound.index.library.inventory import Changes
+from tunehound.index.library.library import Library
 
 _REPORT_SECONDS = 0.2
 _FAILURES_SHOWN = 100
 
 
 class Service:
+    """Answers requests from the library, and keeps that in step with the disk."""
+
     def __init__(
         self, config: DaemonConfig, library: Library, publish: Callable[[replies.Event], None]
     ) -> None:
         self._library, self._publish = library, publish
         self._started, self._version = time.monotonic(), version("tunehound")
-        excluded = excluder(config.exclude)
         self._writer = Writer(library, self._announce)
         self._pool = WorkerPool(config.workers, config.cluster)
-        self._watcher = Watcher(self._writer, excluded)
-        self._scanner = Scanner(self._writer, self._pool, excluded, self._watcher.open_files)
+        self._watcher = Watcher(self._writer)
+        self._scanner = Scanner(self._writer, self._pool, self._watcher.open_files)
+        self._repairs = Repairs(self._writer, self._scanner)
         self._queries = Queries(lambda: library.snapshot, publish)
         self._downloads = Downloads()
 
@@ -51,6 +55,9 @@ class Service:
             writer.publish_changes,
             writer.merge_segments,
             writer.follow_ncd,
+            self._repairs.audit,
+            self._repairs.analyse_again,
+            self._repairs.judge_copies,
         ]
 
     def close(self) -> None:
@@ -61,6 +68,7 @@ class Service:
         self._writer.close()
 
     async def handle(self, exchange: Exchange) -> None:
+        await self._writer.take_up_ncd()
         match request := exchange.request:
             case requests.Identify():
                 await self._queries.answer(exchange, request)
@@ -72,36 +80,49 @@ class Service:
                 await self._remove(exchange, picks)
             case requests.Read() | requests.GetCover():
                 await exchange.send(await self._downloads.answer(request, self._library.snapshot))
+            case requests.ListDuplicates(with_versions):
+                await self._duplicates(exchange, with_versions)
             case _:
                 for reply in await asyncio.to_thread(look_up, request, self._library.snapshot):
                     await exchange.send(reply)
 
     async def _add(self, exchange: Exchange, paths: list[str]) -> None:
         folders = await asyncio.to_thread(list, filter(os.path.isdir, paths))
-        await self._writer.write(self._library.remember, folders)
-        tally = Tally()
-        scan = asyncio.create_task(self._scanner.scan(paths, tally, asked=True))
-        try:
-            told = 0
-            while not scan.done() or told < len(tally.changes):
-                await asyncio.wait([scan], timeout=_REPORT_SECONDS)
-                await exchange.send(replies.Scan(tally.done, tally.total))
-                news = tally.changes[told:]
-                await self._tell(exchange, news)
-                told += len(news)
-            await scan
-        finally:
-            scan.cancel()
+        tally = Tally(paths, asked=True)
+        tally.changes += await self._writer.write(self._library.remember, folders)
+        await self._scan(exchange, tally)
         for path, error in tally.failures.items():
             await exchange.send(replies.Failed(Path(path), error.code, error.message))
 
+    async def _scan(self, exchange: Exchange, tally: Tally) -> None:
+        """Send its progress and, if the user asked for it, its changes."""
+        scan, told = asyncio.create_task(self._scanner.scan(tally)), 0
+        try:
+            while True:
+                ended, _ = await asyncio.wait([scan], timeout=_REPORT_SECONDS)
+                await exchange.send(replies.Scan(tally.done, tally.total))
+                news = tally.changes[told:] if tally.asked else []
+                await self._tell(exchange, news)
+                told += len(news)
+                if ended:
+                    return await scan
+        finally:
+            scan.cancel()
+
     async def _remove(self, exchange: Exchange, picks: tuple[requests.Pick, ...]) -> None:
-        doomed = await asyncio.to_thread(
-            _doomed, picks, self._library.snapshot, self._library.folders
-        )
-        changes = await self._writer.write(self._library.remove, *doomed)
+        folders = await self._writer.write(self._library.known_folders)
+        meant = await asyncio.to_thread(doomed, picks, self._library.snapshot, folders)
+        changes = await self._writer.write(self._library.remove, *meant)
         await self._writer.publish()
         await self._tell(exchange, changes)
+
+    async def _duplicates(self, exchange: Exchange, with_versions: bool) -> None:
+        if unmeasured := await self._writer.write(self._library.measure_copies):
+            await self._scan(exchange, Tally(sorted(unmeasured)))
+        snapshot, sounds = self._library.snapshot, self._library.store.sounds
+        versions = await search_versions(exchange, snapshot, sounds) if with_versions else []
+        for group in await asyncio.to_thread(list, groups(snapshot, versions)):
+            await exchange.send(group)
 
     async def _tell(self, exchange: Exchange, changes: Changes) -> None:
         for change, song in changes:
@@ -113,11 +134,10 @@ class Service:
 
     def _status(self) -> replies.Status:
         songs = self._library.snapshot.songs.values()
-        watched = within(self._library.folders)
-        failures = {p: error for p, error in self._scanner.unreadable.items() if watched(p)}
-        failures |= self._library.failures.copy()
+        failures = {p: e for p, e in self._scanner.unreadable.items() if self._library.covers(p)}
+        failures |= self._library.inventory.failures.copy()
         # Scans overlap, as when a folder that is being added is first watched.
-        scan = max(self._scanner.running, key=lambda tally: tally.total, default=None)
+        scan = self._scanner.running.largest()
         counts = self._queries.counts
         resident_pages = int(Path("/proc/self/statm").read_text().split()[1])
         return replies.Status(
@@ -137,20 +157,3 @@ class Service:
             ncd=self._library.snapshot.ncd is not None,
             queries={name: counts[name] for name in ("open", "matched", "unmatched", "unfinished")},
         )
-
-
-def _doomed(
-    picks: tuple[requests.Pick, ...], snapshot: Snapshot, remembered: tuple[str, ...]
-) -> tuple[list[Song], list[str]]:
-    """Sort what a client wants removed into songs and folders. One bad pick stops them all."""
-    songs, folders = [], []
-    known = {*remembered, *(os.path.dirname(song.path) for song in snapshot.songs.values())}
-    for pick in picks:
-        path = os.fspath(pick.path or "")
-        if path and pick.id is None and not snapshot.at(path) and any(map(within([path]), known)):
-            folders.append(path)
-        elif len(found := views.picked(snapshot, pick)) > 1:
-            raise ambiguous(pick.words or "", found)
-        else:
-            songs += found
-    return songs, folders

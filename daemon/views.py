@@ -14,14 +14,25 @@ from tunehound.index.song import Song
 
 
 def shown(song: Song) -> replies.Song:
-    tags = song.title, song.artist, song.album
+    tags = asdict(song.tags)
+    tags.update(title=song.title, artist=song.artist, album=song.album)
     return replies.Song(
-        song.id, Path(song.path), *tags, song.duration, energy_class(song.rms), song.offline
+        **tags,
+        id=song.id,
+        path=Path(song.path),
+        duration=song.duration,
+        energy=energy_class(song.rms),
+        offline=song.offline,
+        size=song.size,
+        start=song.start,
+        end=song.end,
+        sheet=Path(song.sheet) if song.sheet else None,
+        position=song.position,
     )
 
 
 def picked(snapshot: Snapshot, pick: Pick) -> list[Song]:
-    """Return the song that a client means; if that is several copies, the best comes first."""
+    """Return the song that a client means; of several, the best copy or first track leads."""
     return snapshot.find(pick.id, os.fspath(pick.path or ""), pick.words)
 
 

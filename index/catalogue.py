@@ -1,13 +1,18 @@
-"""The library's files, grouped by sound and by recording, and the row of each sound."""
+"""The library's songs, grouped by sound and by recording, and which copy stands for the rest."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from operator import attrgetter
-from typing import Self
+from typing import Self, TypeVar
 
-from tunehound.index.song import Song, best_file
+from msgspec.structs import replace
 
-Groups = dict[int, tuple[Song, ...]]
+from tunehound.index.audio.quality import quality_rank
+from tunehound.index.song import RecordingId, Song, SongId, SoundId
+from tunehound.index.tags import is_placeholder
+
+Key = TypeVar("Key")
+Groups = dict[Key, tuple[Song, ...]]
 
 
 @dataclass(frozen=True)
@@ -15,12 +20,12 @@ class Catalogue:
     """A sound keeps its row when its last file goes; that row then has no files."""
 
     songs: dict[int, Song] = field(default_factory=dict)  # by id
-    by_sound: Groups = field(default_factory=dict)
-    by_recording: Groups = field(default_factory=dict)
-    sounds: list[int] = field(default_factory=list)  # by row
+    by_sound: Groups[int] = field(default_factory=dict)
+    by_recording: Groups[RecordingId] = field(default_factory=dict)
+    sounds: list[SoundId] = field(default_factory=list)  # by row
     rows: dict[int, int] = field(default_factory=dict)  # by sound
 
-    def updated(self, songs: Mapping[int, Song]) -> Self:
+    def updated(self, songs: Mapping[SongId, Song]) -> Self:
         """Return the catalogue of these songs, in which new sounds take the next rows."""
         known = self.songs.get
         come = [song for key, song in songs.items() if known(key) is not song]
@@ -29,7 +34,7 @@ class Catalogue:
             gone += [song for key, song in self.songs.items() if key not in songs]
         new = list(dict.fromkeys(song.sound for song in come if song.sound not in self.rows))
         return type(self)(
-            dict(songs),
+            dict(songs.items()),
             _regrouped(self.by_sound, attrgetter("sound"), gone, come),
             _regrouped(self.by_recording, attrgetter("recording"), gone, come),
             self.sounds + new,
@@ -45,14 +50,41 @@ class Catalogue:
         return [row for sound, row in self.rows.items() if sound not in self.by_sound]
 
     def best_copy(self, song: Song) -> Song | None:
-        """The online file of this recording that has the most bytes a second, if there is one."""
-        online = (copy for copy in self.by_recording[song.recording] if not copy.offline)
-        return max(online, key=best_file, default=None)
+        """The song that stands for this one's recording, unless all its copies are offline."""
+        best = representative(self.by_recording[song.recording])
+        return None if best.offline else best
+
+
+def best_file(song: Song) -> tuple[bool, tuple[float, ...], bool, float, int]:
+    """Orders copies: the greatest is online and has the best audio. Tags only break a tie."""
+    tags, bandwidth = song.tags, song.bandwidth
+    audio = () if bandwidth is None else quality_rank(bandwidth, tags.codec, tags.bit_rate)
+    tagged = not (is_placeholder(song.artist) and is_placeholder(song.album))
+    return not song.offline, audio, tagged, song.size / max(song.duration, 1), -song.id
+
+
+def best_tags(copies: Iterable[Song]) -> Song | None:
+    """Return the first of the copies with the most real tags, if any has some."""
+    best = max(copies, key=lambda song: song.tags.worth)
+    return best if best.tags.worth else None
+
+
+def representative(copies: Sequence[Song]) -> Song:
+    """Return the copy with the best audio. If it lacks a title or artist, it borrows tags."""
+    if len(copies) == 1:
+        return copies[0]
+    best = max(copies, key=best_file)
+    nameless = is_placeholder(best.tags.title) or is_placeholder(best.artist)
+    if not nameless or (lender := best_tags([best, *copies])) is None:
+        return best
+    tags = replace(lender.tags, codec=best.tags.codec, bit_rate=best.tags.bit_rate)
+    title = tags.title or best.title
+    return replace(best, title=title, artist=lender.artist, album=lender.album, tags=tags)
 
 
 def _regrouped(
-    groups: Groups, key: Callable[[Song], int], gone: Iterable[Song], come: Iterable[Song]
-) -> Groups:
+    groups: Groups[Key], key: Callable[[Song], Key], gone: Iterable[Song], come: Iterable[Song]
+) -> Groups[Key]:
     groups = groups.copy()
     for song in gone:
         if others := tuple(other for other in groups.pop(key(song)) if other is not song):

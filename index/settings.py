@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+ANALYSIS_VERSION = 1
+"""Raise it when songs should be analysed again. Their old analyses serve until they are."""
+
 THRESHOLD = 1.85
 """The paper's bound on the match sum: above it, the search stops and names the song."""
 

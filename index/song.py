@@ -1,8 +1,10 @@
-"""A song: one audio file in the library."""
+"""A song: an audio file in the library, or one track of it."""
 
 from typing import Literal, NewType
 
 from msgspec import Struct
+
+from tunehound.index.tags import Tags
 
 SongId = NewType("SongId", int)
 """What users know a song by. It is never used again for another."""
@@ -24,15 +26,15 @@ VersionKind = Literal["edit", "fragment", "truncated"]
 
 
 class Song(Struct, frozen=True, gc=False):
-    """What the store knows of a file, apart from its analysis."""
+    """What the store knows of a song, apart from the bulk of its analysis."""
 
     id: SongId
     path: str  # absolute; bytes that are not UTF-8 are surrogates, as in os.fsdecode
-    title: str
+    title: str  # as it is shown: without a tag, the file's name
     artist: str  # empty if unknown, as is album
     album: str
     duration: float  # seconds
-    size: int  # bytes
+    size: int  # of the whole file, in bytes
     modified_ns: int
     sound: SoundId
     recording: RecordingId
@@ -43,9 +45,5 @@ class Song(Struct, frozen=True, gc=False):
     end: float | None = None  # None if it is the whole file
     sheet: str = ""  # the CUE sheet that cuts it out, unless that is embedded
     position: int = 0  # its place in the sheet, from 1
-
-
-def best_file(song: Song) -> tuple[bool, bool, float, int]:
-    """Orders copies: the greatest is online, tagged, has the most bytes a second, came first."""
-    tagged = bool(song.artist or song.album)
-    return not song.offline, tagged, song.size / max(song.duration, 1), -song.id
+    tags: Tags = Tags()
+    bandwidth: float | None = None  # Hz; None if its sound dates from before that was measured

@@ -57,7 +57,7 @@ def rebuild_ncd(options: Namespace, config: Config, output: Output) -> Status:
         store.frozen(),
     ):
         songs = store.songs()
-        steps = rebuild(config.store, songs, store.profiles, choices, workers.executor)
+        steps = rebuild(config.store, songs, store.sounds.profiles, choices, workers.executor)
         for stage, run in groupby(steps, lambda step: step.stage):
             with tqdm(desc=stage, disable=True if output.json else None) as bar:
                 for step in run:

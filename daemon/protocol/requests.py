@@ -104,7 +104,7 @@ class Remove(Message, frozen=True, tag="remove"):
     songs: tuple[Pick, ...]
 
 
-Lookup = ListSongs | Find | ListDuplicates | MakePlaylist | ListPatterns
+Lookup = ListSongs | Find | MakePlaylist | ListPatterns
 Download = Read | GetCover
-Opening = Identify | GetStatus | Lookup | Download | Add | Remove
+Opening = Identify | GetStatus | Lookup | ListDuplicates | Download | Add | Remove
 Request = Opening | Audio | Cancel

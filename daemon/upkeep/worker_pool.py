@@ -1,20 +1,26 @@
 """Workers that exist only while there is something to analyse: idle ones would hold memory."""
 
 import asyncio
+import logging
+import signal
 from collections.abc import Callable
 from contextlib import ExitStack
 from typing import TypeVar
 
 from tunehound.index.errors import Code, TunehoundError
-from tunehound.index.library.analyse import Sound, Tags, analyse
+from tunehound.index.library.reading import Order, Reading, read
 from tunehound.index.workers import Workers, open_workers
 
 Result = TypeVar("Result")
+
+log = logging.getLogger(__name__)
 
 _IDLE_SECONDS = 60
 
 
 class WorkerPool:
+    """Local processes or a Dask cluster, as the event loop sees them."""
+
     def __init__(self, count: int | None, cluster: str | None) -> None:
         self._count, self._cluster = count, cluster
         self._workers: Workers | None = None
@@ -30,8 +36,8 @@ class WorkerPool:
             self._stop_later()
             return self._workers
 
-    async def analyse(self, path: str) -> tuple[Tags, Sound] | TunehoundError:
-        """Return a file's analysis, or what is wrong with it. Raises if the workers are lost.
+    async def read(self, order: Order) -> Reading | TunehoundError:
+        """Return what a file holds, or what is wrong with it. Raises if the workers are lost.
 
         A worker may die through no fault of its file, so each file gets two tries.
         """
@@ -40,12 +46,18 @@ class WorkerPool:
         try:
             for _ in range(2):
                 try:
-                    return await _call(workers, analyse, path)
+                    return await _call(workers, read, order)
                 except TunehoundError as error:
-                    return error
+                    if error.code != Code.INTERNAL:
+                        return error
+                    log.error("a fault of Tunehound's, on %r\n%s", order.path, error)
+                    return TunehoundError(error.code, "the analysis failed; the log says why")
                 except Exception as error:
                     cause = error
             await self._check(workers)
+            if getattr(cause, "exitcode", None) == -signal.SIGKILL:
+                message = "its worker was killed, most likely for want of memory"
+                return TunehoundError(Code.UNREADABLE, message)
             return TunehoundError(Code.WORKER, f"the decoder crashed or hung ({cause})")
         finally:
             self._busy -= 1

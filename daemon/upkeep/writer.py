@@ -5,7 +5,8 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import ParamSpec, TypeVar
 
-from tunehound.index.library.library import Changes, Library
+from tunehound.index.library.inventory import Changes
+from tunehound.index.library.library import Library
 from tunehound.index.ncd.table import stamp
 
 Arguments = ParamSpec("Arguments")
@@ -15,11 +16,15 @@ _PUBLISH_SECONDS = 1  # while songs pour in, they become searchable this often
 
 
 class Writer:
+    """Every change to the library passes through here, and is announced once it is searchable."""
+
     def __init__(self, library: Library, announce: Callable[[Changes], None]) -> None:
         self.library = library
         self._announce = announce
         self._thread = ThreadPoolExecutor(1, "writer")
         self._published = asyncio.Event()
+        self._ncd: object = None  # the stamp of the table that is loaded
+        self._ncd_lock = asyncio.Lock()
 
     async def write(
         self, work: Callable[Arguments, Result], *args: Arguments.args, **kwargs: Arguments.kwargs
@@ -38,7 +43,7 @@ class Writer:
     async def publish_changes(self) -> None:
         while True:
             await asyncio.sleep(_PUBLISH_SECONDS)
-            if self.library.unpublished:
+            if self.library.inventory.news:
                 await self.publish()
 
     async def merge_segments(self) -> None:
@@ -51,13 +56,16 @@ class Writer:
                 await self.write(self.library.swap_segments, old, new)
             await self._published.wait()
 
-    async def follow_ncd(self) -> None:
-        """Take up the table of each `ncd rebuild`."""
-        loaded = None
-        while True:
-            if (current := stamp(self.library.store.folder)) != loaded:
+    async def take_up_ncd(self) -> None:
+        """Load the table of the last `ncd rebuild`, if that is new."""
+        async with self._ncd_lock:
+            if (current := stamp(self.library.store.folder)) != self._ncd:
                 await self.write(self.library.load_ncd)
-                loaded = current
+                self._ncd = current
+
+    async def follow_ncd(self) -> None:
+        while True:
+            await self.take_up_ncd()
             await asyncio.sleep(0.5)
 
     def close(self) -> None:

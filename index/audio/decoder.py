@@ -1,4 +1,4 @@
-"""Audio files as streams of samples, with their tags.
+"""Audio files as streams of samples.
 
 Lengths in headers are often wrong, so none is read: count the samples. The client loads this
 module, which must therefore stay free of numba, scipy and faiss.
@@ -26,7 +26,6 @@ from tunehound.index.audio.container import (
     codec_of,
     default_stream,
     is_video,
-    metadata_of,
     open_container,
 )
 from tunehound.index.audio.source import is_empty, open_source
@@ -51,7 +50,6 @@ class Audio:
     codec: str
     bits: int  # of a sample, as it is decoded
     video: bool  # it has a moving picture; cover art is none
-    tags: dict[str, str]
     blocks: Iterator[Block]
 
 
@@ -94,10 +92,8 @@ def _with_ffmpeg(file: BinaryIO, block_seconds: float, start: float, stack: Exit
         first, frames, passed = leap
     blocks = _blocks(first, frames, rate, max(1, round(block_seconds * rate)))
     blocks = _without(round(start * rate) - round(passed * rate), blocks)
-    tags, video = metadata_of(container, stream), is_video(container)
-    return Audio(
-        rate, first.layout.nb_channels, codec_of(stream), first.format.bits, video, tags, blocks
-    )
+    video = is_video(container)
+    return Audio(rate, first.layout.nb_channels, codec_of(stream), first.format.bits, video, blocks)
 
 
 def _leap(
@@ -236,4 +232,4 @@ def _with_libsndfile(
             return
 
     codec, rest = sound.subtype.lower(), _without(round(start * sound.samplerate), blocks())
-    return Audio(sound.samplerate, sound.channels, codec, 32, False, sound.copy_metadata(), rest)
+    return Audio(sound.samplerate, sound.channels, codec, 32, False, rest)

@@ -2,17 +2,22 @@
 
 import fcntl
 import json
+import logging
 import os
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
-from dataclasses import asdict
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from threading import RLock
+from typing import Any
 
 from tunehound.index.errors import Code, TunehoundError
-from tunehound.index.library.schema import APPLICATION_ID, TABLES, VERSION
-from tunehound.index.settings import ANALYSIS
+from tunehound.index.library import checksums
+from tunehound.index.library.migrations import migrate
+from tunehound.index.library.schema import APPLICATION_ID, TABLES, VERSION, song_settings
+
+log = logging.getLogger(__name__)
 
 _NAME = "library.sqlite"
 _WRITING = """
@@ -68,38 +73,107 @@ def claim(folder: Path) -> Iterator[None]:
         os.close(descriptor)
 
 
-def connect(folder: Path, *, write: bool) -> sqlite3.Connection:
-    """Open an existing store, changing nothing in one that this version cannot use."""
+class Database:
+    """A connection that threads may share, and whose errors name their cause."""
+
+    def __init__(self, folder: Path, *, write: bool) -> None:
+        self.lock = RLock()
+        self._folder = folder
+        self._connection, version = _connect(folder, write=write)
+        try:
+            with explained(folder):
+                self._prepare(version, write)
+        except BaseException:
+            self._connection.close()
+            raise
+
+    def read(self, query: str, *values: object) -> list[Any]:
+        with self.lock, explained(self._folder):
+            return self._connection.execute(query, values).fetchall()
+
+    def write(self, statement: str, *values: object) -> None:
+        """Call it inside a transaction."""
+        self._connection.execute(statement, values)
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        with self.lock, explained(self._folder), self._connection:
+            yield
+
+    def close(self) -> None:
+        with self.lock:
+            self._connection.close()
+
+    def _prepare(self, version: int, write: bool) -> None:
+        if version < VERSION:
+            if not write:
+                raise store_error(
+                    self._folder, "is of an older format; `tunehound serve` updates it"
+                )
+            _check_pages(self._connection, self._folder)
+        if write:
+            self._connection.executescript(_WRITING)
+        if version < VERSION:
+            log.info("updating the store from format %d to %d", version, VERSION)
+            migrate(self._connection, version)
+
+
+def check(folder: Path) -> None:
+    """Read every page of the store, and raise if it is damaged."""
+    with closing(_connect(folder, write=False)[0]) as connection, explained(folder):
+        _check_pages(connection, folder)
+
+
+def back_up(folder: Path, target: Path) -> None:
+    """Copy one moment of a store, live or not, into a new store folder: sound, or not at all."""
+    if (target / _NAME).exists():
+        raise TunehoundError(Code.BAD_USAGE, f"{target} already holds a store; name a new folder")
+    source, version = _connect(folder, write=False)
+    is_new = not target.exists()
+    try:
+        with closing(source), explained(target):
+            target.mkdir(mode=0o700, parents=True, exist_ok=True)
+            with _whole_or_absent(target / _NAME) as copy:
+                source.backup(copy)
+                with explained(folder):
+                    _check_pages(copy, folder, "integrity_check")
+                    _check_analyses(copy, folder, version)
+    except TunehoundError:
+        if is_new:
+            with suppress(OSError):
+                target.rmdir()
+        raise
+
+
+def _connect(folder: Path, *, write: bool) -> tuple[sqlite3.Connection, int]:
+    """Open an existing store and tell its format, changing nothing."""
     with explained(folder):
         if not (folder / _NAME).exists():
             raise store_error(folder, "does not exist yet; run `tunehound serve DIR` first")
         uri = f"{(folder / _NAME).absolute().as_uri()}?mode={'rw' if write else 'ro'}"
         connection = sqlite3.connect(uri, uri=True, check_same_thread=False)
+        checksums.install(connection)
         try:
-            _check_format(connection, folder)
+            return connection, _format(connection, folder)
         except BaseException:
             connection.close()
             raise
-        if write:
-            connection.executescript(_WRITING)
-    return connection
 
 
-def check(folder: Path) -> None:
-    """Read every page of the store, and raise if it is damaged."""
-    with closing(connect(folder, write=False)) as connection, explained(folder):
-        if connection.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
-            raise store_error(folder)
+def _check_pages(connection: sqlite3.Connection, folder: Path, how: str = "quick_check") -> None:
+    if connection.execute(f"PRAGMA {how}(1)").fetchone() != ("ok",):
+        raise store_error(folder)
 
 
-def back_up(folder: Path, target: Path) -> None:
-    """Copy one moment of a store, live or not, into a new store folder."""
-    if (target / _NAME).exists():
-        raise TunehoundError(Code.BAD_USAGE, f"{target} already holds a store; name a new folder")
-    with closing(connect(folder, write=False)) as source, explained(target):
-        target.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with _whole_or_absent(target / _NAME) as copy:
-            source.backup(copy)
+def _check_analyses(connection: sqlite3.Connection, folder: Path, version: int) -> None:
+    checksums.install(connection)
+    whole = checksums.ALL_HOLD if version > 1 else "sounds.id IS sound_id(duration, rms, atoms, 1)"
+    if song := connection.execute(
+        "SELECT songs.id FROM songs LEFT JOIN sounds ON sounds.id = songs.sound"
+        f" LEFT JOIN analyses ON analyses.sound = sounds.id WHERE NOT ({whole})"
+    ).fetchone():
+        remedy = "restart the daemon, which mends it from its file, or remove that song"
+        raise store_error(folder, f"holds a damaged analysis of song {song[0]}; {remedy}")
 
 
 def _create(path: Path) -> None:
@@ -108,7 +182,7 @@ def _create(path: Path) -> None:
             f"PRAGMA page_size = 8192; PRAGMA application_id = {APPLICATION_ID};"
             f"PRAGMA user_version = {VERSION}; BEGIN; {TABLES}"
         )
-        connection.execute("INSERT INTO settings VALUES (?)", (json.dumps(asdict(ANALYSIS)),))
+        connection.execute("INSERT INTO settings VALUES (?)", (song_settings(),))
         connection.commit()
 
 
@@ -124,12 +198,19 @@ def _whole_or_absent(path: Path) -> Iterator[sqlite3.Connection]:
         draft.rename(path)
 
 
-def _check_format(connection: sqlite3.Connection, folder: Path) -> None:
-    if connection.execute("PRAGMA application_id").fetchone() != (APPLICATION_ID,):
-        raise store_error(folder)
+def _format(connection: sqlite3.Connection, folder: Path) -> int:
+    """Return the format's version, or raise if this version of Tunehound cannot use the store."""
     [version] = connection.execute("PRAGMA user_version").fetchone()
+    if connection.execute("PRAGMA application_id").fetchone() != (APPLICATION_ID,) or version < 1:
+        raise store_error(folder)
     if version > VERSION:
         cause = f"comes from a newer version of Tunehound (format {version}, not {VERSION})"
         raise store_error(folder, f"{cause}; upgrade to open it")
-    if connection.execute("SELECT * FROM settings").fetchone() != (json.dumps(asdict(ANALYSIS)),):
+    try:
+        stored = json.loads(connection.execute("SELECT * FROM settings").fetchone()[0])
+        stored.pop("query", None)  # which format 1 recorded
+    except (ValueError, TypeError, AttributeError):
+        raise store_error(folder) from None
+    if stored != json.loads(song_settings()):
         raise store_error(folder, "was made with other analysis settings than this version's")
+    return version

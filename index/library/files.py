@@ -5,29 +5,24 @@ import os
 import stat
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from fnmatch import translate
-from re import compile as compile_pattern
 from typing import BinaryIO, Literal, NamedTuple
 
 import xxhash
 from msgspec import Struct
 
 from tunehound.index.errors import Code
+from tunehound.index.song import SoundId
 
 AUDIO_SUFFIXES = (
     *(".aac", ".ac3", ".aif", ".aifc", ".aiff", ".amr", ".ape", ".au", ".caf", ".dsf", ".flac"),
     *(".m4a", ".m4b", ".mka", ".mp2", ".mp3", ".mpc", ".oga", ".ogg", ".opus", ".tta", ".w64"),
     *(".wav", ".webm", ".wma", ".wv"),
+    *(".dff", ".dts", ".eac3", ".ec3", ".mlp", ".shn", ".spx", ".tak", ".thd"),
 )
 """Every file is tried, whatever its name; a failure is worth a report only with one of these."""
 
-LITTER = (
-    *("._*", ".Trash*", "$RECYCLE.BIN", "#recycle", "@eaDir", ".stversions", ".git", "lost+found"),
-    *("*.part", "*.partial", "*.crdownload", "*.tmp"),
-)
-"""What desktops, servers and unfinished downloads leave among music."""
-
 _SAMPLE_BYTES = 1 << 16
+_LATEST_NS = 2**63 - 1  # that SQLite holds: the years 1678 to 2262
 
 
 class Stamp(NamedTuple):
@@ -39,7 +34,25 @@ class Stamp(NamedTuple):
 
     @classmethod
     def of(cls, status: os.stat_result) -> "Stamp":
-        return cls(status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+        stamp = cls(status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+        if min(stamp) < -_LATEST_NS or max(stamp) > _LATEST_NS:
+            return cls(*(max(-_LATEST_NS, min(value, _LATEST_NS)) for value in stamp))
+        return stamp
+
+
+class Sighting(NamedTuple):
+    """A file as a walk found it."""
+
+    stamp: Stamp
+    sheets: int = 0  # see File
+
+
+class Removal(NamedTuple):
+    """A song that the user took out of the library, to know it again after a retagging."""
+
+    sound: SoundId
+    start: float
+    end: float | None
 
 
 class File(Struct, frozen=True, gc=False):
@@ -49,8 +62,14 @@ class File(Struct, frozen=True, gc=False):
     stamp: Stamp
     fingerprint: bytes
     state: Literal["song", "failed", "ignored", "removed"] = "song"
-    code: Code | None = None  # why it failed
+    code: Code | None = None  # why it failed, or why its CUE sheet did
     message: str = ""
+    named: bool = False  # it was added by its own path, so it may be hidden or a video
+    video: bool = False
+    sheets: int | None = 0  # digest of the CUE sheets near it; None has its tags read again
+    ends: tuple[float, ...] = ()  # seconds at which its tracks end, if it is an image
+    removals: tuple[Removal, ...] = ()
+    removed_with: str | None = ""  # the folder, if it went with one; None if that is not known
 
 
 def open_at_once(path: str) -> BinaryIO:
@@ -86,13 +105,6 @@ def within(roots: Iterable[str]) -> Callable[[str], bool]:
         return bool(path) or "/" in roots
 
     return test
-
-
-def excluder(patterns: Iterable[str]) -> Callable[[str], bool]:
-    """Return a test for paths that end in one of these shell patterns, or in litter."""
-    either = "|".join(translate("*/" + pattern.strip("/")) for pattern in (*LITTER, *patterns))
-    matcher = compile_pattern(either)
-    return lambda path: matcher.match(path) is not None
 
 
 def walk(

@@ -1,163 +1,122 @@
-"""Changes to the library: each is stored at once, and reaches queries with the next snapshot."""
+"""The library as a whole: each change is stored at once, and reaches queries in a snapshot."""
 
 import os
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace as replace_fields
 
 from msgspec.structs import replace
 
 from tunehound.index.errors import TunehoundError
-from tunehound.index.library.analyse import Sound, Tags
-from tunehound.index.library.files import AUDIO_SUFFIXES, File, Stamp, is_gone, within
+from tunehound.index.library.cue import is_sheet
+from tunehound.index.library.files import AUDIO_SUFFIXES, File, Removal, Sighting, within
+from tunehound.index.library.intake import Intake
+from tunehound.index.library.inventory import Changes, Inventory
+from tunehound.index.library.lineage import judge_again
 from tunehound.index.library.segments import Segments
 from tunehound.index.library.snapshot import Snapshot
 from tunehound.index.library.store import Store
-from tunehound.index.match import copies
 from tunehound.index.match.index import Index
 from tunehound.index.match.segment import Segment
 from tunehound.index.ncd.table import NcdTable
 from tunehound.index.playlists.curator import Curator
-from tunehound.index.song import Change, Song
-
-Changes = list[tuple[Change, Song]]
+from tunehound.index.song import Song, SoundId
 
 
 class Library:
     """The store's one writer. Only one thread may call it; any may read `snapshot`."""
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, exclude: Collection[str] = ()) -> None:
         self.store = store
         self.segments = Segments(store)
-        self.folders = tuple(store.folders())
-        self.failures: dict[str, TunehoundError] = {}
-        self._files: dict[str, File] = {}
-        self._twins: defaultdict[bytes, set[str]] = defaultdict(set)  # paths, by fingerprint
-        for file in store.files():
-            self._note(file)
-        self._songs: dict[int, Song] = {song.id: song for song in store.songs()}
-        self._ids = {song.path: song.id for song in self._songs.values()}
+        self.inventory = Inventory(store, exclude)
+        self.intake = Intake(self.inventory)
         self.snapshot = Snapshot(Index([], {}), Curator(), None)
-        self.unpublished: Changes = []
+        self._blanks: set[SoundId] = set()  # damaged sounds, which the snapshot may hold as blank
         self._refresh()
+        self._level(self.snapshot.copies.values())
+
+    @property
+    def folders(self) -> tuple[str, ...]:
+        return self.inventory.folders
 
     def publish(self) -> Changes:
         """Make the changes since the last call searchable, and return them."""
-        if self.unpublished:
+        if self.inventory.news or not self._blanks <= self.store.sounds.damaged:
             self._refresh()
-        changes, self.unpublished = self.unpublished, []
+        changes, self.inventory.news = self.inventory.news, []
+        self._level(self.snapshot.copies.get(song.recording, ()) for _, song in changes)
         return changes
 
     def swap_segments(self, old: Sequence[Segment], new: Segment | None) -> None:
         self.segments.swap(old, new)
         self._refresh()
 
-    def _refresh(self) -> None:
-        curator = self.snapshot.curator.updated(self._songs, self.store.summaries)
-        by_sound = curator.catalogue.by_sound
-        index = Index(self.segments.stock(by_sound.keys()), by_sound)
-        self.snapshot = Snapshot(index, curator, self.snapshot.ncd)
-
     def load_ncd(self) -> None:
         self.snapshot = replace_fields(self.snapshot, ncd=NcdTable.load(self.store.folder))
 
-    def remember(self, folders: Iterable[str]) -> None:
-        if new := set(folders) - set(self.folders):
-            self.store.remember(new)
-            self.folders = tuple(sorted({*self.folders, *new}))
+    def remember(self, folders: Iterable[str]) -> Changes:
+        return self.inventory.remember(folders)
 
     def strays(self) -> list[str]:
-        """Return the files that were added by name, and lie in none of the folders."""
-        watched = within(self.folders)
-        return [
-            f.path for f in self._files.values() if f.state != "removed" and not watched(f.path)
-        ]
-
-    def covers(self, path: str) -> bool:
-        return path in self._files or within(self.folders)(path)
-
-    def is_removed(self, path: str) -> bool:
-        return path in self._files and self._files[path].state == "removed"
-
-    def stale(self, found: dict[str, Stamp], insist: Collection[str]) -> list[str]:
-        """Return the paths that need a closer look: new, changed, or insisted on and no song."""
+        """Return the files that were added by name, and that no scan of a folder would find."""
+        watched, buried = within(self.folders), self.inventory.exclusions.is_buried
         return [
             path
-            for path, stamp in found.items()
-            if not (known := self._files.get(path))
-            or known.stamp != stamp
-            or (known.state != "song" and path in insist)
+            for path, file in self.inventory.files.items()
+            if file.state != "removed" and (not watched(path) or (file.named and buried(path)))
         ]
 
+    def known_folders(self) -> set[str]:
+        """Return the library's folders, and every other that holds a song, hidden or not."""
+        return {*self.folders, *(os.path.dirname(s.path) for s in self.inventory.songs.values())}
+
+    def covers(self, path: str) -> bool:
+        """Any thread may ask."""
+        return path in self.inventory.files or within(self.folders)(path)
+
+    def stale(self, found: Mapping[str, Sighting], insist: Collection[str]) -> list[str]:
+        """Return the paths that need a closer look, in the order in which to take them.
+
+        Files that may have moved come first, before another file at their old path ends their
+        songs. Music whose tags are only to be read again comes last.
+        """
+        files = self.inventory.files
+        paths = [p for p, seen in found.items() if self._is_stale(p, seen, p in insist)]
+        stamps = {file.stamp[:2] for file in files.values()} if len(paths) > 1 else set()
+
+        def turn(path: str) -> int:
+            if (known := files.get(path)) and known.stamp == found[path].stamp:
+                return 2 if path.lower().endswith(AUDIO_SUFFIXES) else 1
+            return 0 if found[path].stamp[:2] in stamps else 1
+
+        return sorted(paths, key=turn)
+
     def survey(
-        self, roots: Collection[str], found: dict[str, Stamp], unread: Iterable[str]
+        self, roots: Collection[str], found: Mapping[str, Sighting], unread: Iterable[str]
     ) -> Changes:
         """Mark the songs under the roots offline or online, by what a walk of them found.
 
-        A song that may have moved to one of the `unread` paths is left for `recognise`.
+        A song that may have moved to one of the `unread` paths is left for the intake.
         """
-        is_within, flipped = within(roots), []
-        arrivals = {found[path][:2] for path in unread}
-        for song in self._songs.values():
+        inventory, is_within, flipped = self.inventory, within(roots), {}
+        arrivals = {found[path].stamp[:2] for path in unread}
+        for song in inventory.songs.values():
             if song.offline == (song.path in found) and is_within(song.path):
                 # Ask the disk again, since a walk also leaves out what is excluded.
-                offline = song.path in self.failures or not os.path.isfile(song.path)
+                failed = inventory.files[song.path].state == "failed"
+                offline = failed or not os.path.isfile(song.path)
                 moving = offline and (song.size, song.modified_ns) in arrivals
                 if offline != song.offline and not moving:
-                    flipped.append(replace(song, offline=offline))
-        self.store.set_offline(flipped)
-        changes = self._apply(("offline" if song.offline else "online", song) for song in flipped)
-        useless = (p for p, file in self._files.items() if file.code and p not in self._ids)
-        gone = [p for p in useless if p not in found and is_within(p) and not self.is_removed(p)]
-        self._drop([], gone)
-        return changes
+                    flipped[song.path] = offline
+        useless = (p for p, file in inventory.files.items() if file.state in ("failed", "ignored"))
+        gone = [p for p in useless if p not in found and is_within(p) and not inventory.songs_at(p)]
+        return inventory.set_offline(flipped) + inventory.remove((), (), gone)
 
-    def recognise(self, file: File, insist: bool) -> Changes | None:
-        """Deal with a file that needs no decoding: it has moved, been touched or been removed."""
-        known = self._files.get(file.path)
-        if not known or known.fingerprint != file.fingerprint:
-            for twin in (
-                self._files[path] for path in sorted(self._twins.get(file.fingerprint, ()))
-            ):
-                if twin.state == "song" or (twin.state == "removed" and not insist):
-                    if is_gone(twin):
-                        return self._apply(self._move(twin.path, replace(file, state=twin.state)))
-                    if not known and os.path.samefile(twin.path, file.path):
-                        return []
-        if not known:
-            return None
-        same = known.fingerprint == file.fingerprint and known.stamp[:2] == file.stamp[:2]
-        if (known.state == "song" and same) or (known.state == "removed" and not insist):
-            self._put(replace(file, state=known.state))
-            return []
-        return None
-
-    def add(self, file: File, tags: Tags, sound: Sound) -> Changes:
-        """Store a decoded file. A song that was both moved and retagged keeps its id."""
-        change: Change = "updated" if file.path in self._ids else "added"
-        lost = (
-            s for s in self._songs.values() if s.sound == sound.id and not os.path.exists(s.path)
-        )
-        if change == "added" and self.store.atoms([sound.id]) and (song := next(lost, None)):
-            # Until the tags are stored too, the file must still look changed.
-            self._hold(self._move(song.path, replace(self._files[song.path], path=file.path)))
-            change = "moved"
-        song = self.store.put_song(file, tags, sound, *self._lineage(sound))
-        self._note(file)
-        return self._apply([(change, song)])
-
-    def reject(self, file: File, error: TunehoundError) -> Changes:
-        """Note a file that cannot be decoded, so as not to try it again until it changes.
-
-        A song that the file used to hold stays in the library, offline.
-        """
-        song = self._songs.get(self._ids.get(file.path, 0))
-        file = replace(file, code=error.code, message=error.message)
-        expected = song or file.path.lower().endswith(AUDIO_SUFFIXES)
-        self._put(replace(file, state="failed" if expected else "ignored"))
-        if not song or song.offline:
-            return []
-        return self._apply([("offline", replace(song, offline=True))])
+    def missing(self) -> list[str]:
+        """Return the files whose songs are offline for want of them."""
+        files, songs = self.inventory.files, self.snapshot.songs.values()
+        offline = {song.path for song in songs if song.offline}
+        return [path for path in offline if path in files and files[path].state == "song"]
 
     def rejections(
         self, paths: Iterable[str], insist: Collection[str]
@@ -166,79 +125,86 @@ class Library:
         return [
             (path, TunehoundError(file.code, file.message))
             for path in paths
-            if (file := self._files.get(path)) and file.code
-            if file.state == "failed" or (file.state == "ignored" and path in insist)
+            if (file := self.inventory.files.get(path)) and file.code
+            if path in self.inventory.failures or (file.state == "ignored" and path in insist)
         ]
 
     def remove(self, songs: Iterable[Song], folders: Collection[str]) -> Changes:
         """Remove songs, and all that lies in some folders. No scan brings them back."""
-        doomed, in_folders = {song.id for song in songs}, within(folders)
+        inventory, doomed, in_folders = self.inventory, {s.id for s in songs}, within(folders)
         dropped = [folder for folder in self.folders if in_folders(folder)]
-        kept = tuple(folder for folder in self.folders if folder not in dropped)
-        gone = [s for s in self._songs.values() if s.id in doomed or in_folders(s.path)]
-        watched = within(kept)
-        forgotten = [path for path in self._files if in_folders(path) and not watched(path)]
-        self._drop(list({song.path for song in gone} - set(forgotten)), forgotten + dropped)
-        self.folders = kept
-        return self._apply(("removed", song) for song in gone)
+        watched = within(set(self.folders) - set(dropped))
+        forgotten = {path for path in inventory.files if in_folders(path) and not watched(path)}
+        gone = [s for s in inventory.songs.values() if s.id in doomed or in_folders(s.path)]
+        ids, files = {song.id for song in gone}, list[File]()
+        for path in dict.fromkeys(song.path for song in gone if song.path not in forgotten):
+            file, held = inventory.files[path], inventory.songs_at(path)
+            removals = [Removal(s.sound, s.start, s.end) for s in held if s.id in ids]
+            file = replace(file, removals=(*file.removals, *removals))
+            if len(removals) == len(held):
+                folder = next((folder for folder in folders if within([folder])(path)), "")
+                file = replace(file, state="removed", removed_with=folder)
+            files.append(file)
+        return inventory.remove(ids, files, [*sorted(forgotten), *dropped])
 
-    def _drop(self, banned: Sequence[str], forgotten: Sequence[str]) -> None:
-        self.store.remove(banned, forgotten)
-        for path in banned:
-            self._note(replace(self._files[path], state="removed"))
-        for path in forgotten:
-            self._forget(path)
+    def restore(self, folder: str) -> None:
+        """Let the next scan find the songs that were removed with this folder, or one above it."""
+        inventory, is_within = self.inventory, within([folder])
 
-    def _move(self, old_path: str, file: File) -> Changes:
-        """A song that loses its name takes the old one, so that swapped names keep their ids."""
-        trade = file.path in self._ids or self.is_removed(file.path)
-        songs = self.store.move(old_path, file, trade=trade)
-        self._forget(old_path)
-        if trade:
-            self._note(replace(self._files[file.path], path=old_path))
-        self._note(file)
-        return [("offline" if song.offline else "moved", song) for song in songs]
+        def went_with_it(file: File) -> bool:
+            if file.removed_with is None:  # format 1 did not record it
+                return is_empty
+            return bool(file.removed_with) and within([file.removed_with])(folder)
 
-    def _apply(self, changes: Iterable[tuple[Change, Song]]) -> Changes:
-        changes = list(changes)
-        self._hold(changes)
-        self.unpublished += changes
-        return changes
+        removed = [f for p, f in inventory.files.items() if f.state == "removed" and is_within(p)]
+        is_empty = bool(removed) and not self.has_songs_in(folder)
+        inventory.remove((), (), [file.path for file in removed if went_with_it(file)])
 
-    def _hold(self, changes: Changes) -> None:
-        for _, song in changes:
-            if old := self._songs.get(song.id):
-                del self._ids[old.path]
-        for change, song in changes:
-            if change == "removed":
-                del self._songs[song.id]
-            else:
-                self._songs[song.id], self._ids[song.path] = song, song.id
+    def has_songs_in(self, folder: str) -> bool:
+        """Any thread may ask."""
+        return any(map(within([folder]), (song.path for song in self.snapshot.songs.values())))
 
-    def _lineage(self, sound: Sound) -> tuple[int, float]:
-        """Return the recording that a sound is a copy of and its lead on it, or else its own id."""
-        span = sound.duration - copies.SLACK_SECONDS, sound.duration + copies.SLACK_SECONDS
-        suspects = copies.suspects(sound.signature, self.store.signatures(*span))
-        for other, atoms in self.store.atoms(suspects).items():
-            if (lead := copies.lead(sound.atoms, atoms)) is not None:
-                recording, other_lead = self.store.lineage(other)
-                return recording, other_lead + lead
-        return sound.id, 0.0
+    def to_analyse_again(self) -> set[str]:
+        """Return the online files of sounds that are damaged or outdated."""
+        sounds, by_sound = self.store.sounds, self.snapshot.curator.catalogue.by_sound
+        held = (song for s in sounds.damaged | sounds.outdated for song in by_sound.get(s, ()))
+        return {song.path for song in held if not song.offline}
 
-    def _put(self, file: File) -> None:
-        self.store.put_file(file)
-        self._note(file)
+    def measure_copies(self) -> set[str]:
+        """Have all copies measured that never were, and return their online files."""
+        self._level(self.snapshot.copies.values(), always=True)
+        copies = {song.path for group in self.snapshot.duplicates() for song in group}
+        return self.to_analyse_again() & copies
 
-    def _note(self, file: File) -> None:
-        self._forget(file.path)
-        self._files[file.path] = file
-        self._twins[file.fingerprint].add(file.path)
-        if file.state == "failed" and file.code:
-            self.failures[file.path] = TunehoundError(file.code, file.message)
+    def judge_again(self, group: Sequence[SoundId]) -> None:
+        self.inventory.settle_copies(judge_again(group, self.store.sounds))
 
-    def _forget(self, path: str) -> None:
-        if file := self._files.pop(path, None):
-            self._twins[file.fingerprint].discard(path)
-            if not self._twins[file.fingerprint]:
-                del self._twins[file.fingerprint]
-            self.failures.pop(path, None)
+    def _level(self, groups: Iterable[Sequence[Song]], *, always: bool = False) -> None:
+        """Copies compare only if all their audio is measured, or none. Format 1 measured none."""
+        for group in groups:
+            if len(group) > 1 and len(sounds := {song.sound for song in group}) > 1:
+                unmeasured = {song.sound for song in group if song.bandwidth is None}
+                if always or unmeasured != sounds:
+                    self.store.sounds.outdated.update(unmeasured)
+
+    def _is_stale(self, path: str, seen: Sighting, insist: bool) -> bool:
+        known = self.inventory.files.get(path)
+        if not known or known.stamp != seen.stamp:
+            return True
+        if insist and (known.state != "song" or known.removals or path in self.inventory.hidden):
+            return True
+        if known.state == "song":
+            return known.sheets != seen.sheets or self.intake.needs_analysis(path)
+        retry = known.sheets is None or (known.state == "failed" and is_sheet(path))
+        return retry and known.state != "removed"
+
+    def _refresh(self) -> None:
+        sounds = self.store.sounds
+        curator = self.snapshot.curator if self._blanks <= sounds.damaged else Curator()
+        curator = curator.updated(self.inventory.shown(), sounds.summaries)
+        by_sound = curator.catalogue.by_sound
+        index = Index(self.segments.stock(by_sound.keys()), by_sound)
+        self.snapshot, self._blanks = (
+            Snapshot(index, curator, self.snapshot.ncd),
+            set(sounds.damaged),
+        )

@@ -1,10 +1,15 @@
-"""The store's format. Whoever changes it, or the analysis, raises VERSION and adds a migration."""
+"""The store's format. Whoever changes it raises VERSION and adds a step to migrations.py."""
+
+import json
+from dataclasses import asdict
+
+from tunehound.index.settings import ANALYSIS
 
 APPLICATION_ID = int.from_bytes(b"Tune")
-VERSION = 1
+VERSION = 2
 
-# Paths are blobs, as a file's name need not be text. What every start reads is in `sounds`;
-# the bulk is apart, in `analyses`.
+# Paths are blobs, as a file's name need not be text. What every start reads is in `sounds`, and
+# the bulk is apart, in `analyses`. `File` and `Song` explain the columns that bear their names.
 TABLES = """
 CREATE TABLE settings (analysis TEXT NOT NULL);
 CREATE TABLE folders (path BLOB PRIMARY KEY);
@@ -16,14 +21,26 @@ CREATE TABLE files (
     fingerprint BLOB NOT NULL,
     state TEXT NOT NULL,
     code TEXT,
-    message TEXT NOT NULL
+    message TEXT NOT NULL,
+    named INTEGER NOT NULL DEFAULT 0,
+    video INTEGER NOT NULL DEFAULT 0,
+    sheets INTEGER,
+    ends TEXT,  -- JSON
+    removals TEXT,  -- JSON
+    removed_with BLOB
 );
 CREATE TABLE sounds (
     id INTEGER PRIMARY KEY,
+    analysis INTEGER NOT NULL,  -- the ANALYSIS_VERSION that made it
     duration REAL NOT NULL,
     recording INTEGER NOT NULL,
     lead REAL NOT NULL,
     rms REAL NOT NULL,
+    bandwidth REAL,
+    speech REAL,  -- the share of it that is speech, once that is judged
+    facts_checksum INTEGER,  -- these three: see checksums.py
+    summary_checksum INTEGER,
+    features_checksum INTEGER,
     signature BLOB NOT NULL,
     descriptor BLOB NOT NULL,
     amplitudes BLOB NOT NULL
@@ -34,22 +51,50 @@ CREATE TABLE analyses (
     atoms BLOB NOT NULL,
     features BLOB NOT NULL
 );
+CREATE TABLE doubted_copies (  -- sounds that an older rule made copies, until they are judged again
+    sound INTEGER PRIMARY KEY REFERENCES sounds ON DELETE CASCADE
+);
+CREATE TABLE embeddings (  -- what a pretrained model hears in a sound
+    sound INTEGER PRIMARY KEY REFERENCES sounds ON DELETE CASCADE,
+    model TEXT NOT NULL,
+    vector BLOB NOT NULL,
+    tags BLOB NOT NULL
+);
 CREATE TABLE songs (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
-    path BLOB NOT NULL UNIQUE REFERENCES files ON UPDATE CASCADE,
-    title TEXT NOT NULL,
-    artist TEXT NOT NULL,
-    album TEXT NOT NULL,
+    path BLOB NOT NULL REFERENCES files ON UPDATE CASCADE,
     sound INTEGER NOT NULL REFERENCES sounds,
-    offline INTEGER NOT NULL DEFAULT 0
+    offline INTEGER NOT NULL DEFAULT 0,
+    start REAL NOT NULL DEFAULT 0,
+    end REAL,
+    sheet BLOB,
+    position INTEGER NOT NULL DEFAULT 0,
+    tags BLOB NOT NULL  -- JSON, so a new tag needs no new format
 );
+CREATE INDEX songs_by_path ON songs (path);
 CREATE INDEX songs_by_sound ON songs (sound);
-CREATE TRIGGER sound_unused_after_delete AFTER DELETE ON songs BEGIN
-    DELETE FROM sounds
-    WHERE id = OLD.sound AND NOT EXISTS (SELECT 1 FROM songs WHERE sound = OLD.sound);
-END;
-CREATE TRIGGER sound_unused_after_update AFTER UPDATE OF sound ON songs BEGIN
-    DELETE FROM sounds
-    WHERE id = OLD.sound AND NOT EXISTS (SELECT 1 FROM songs WHERE sound = OLD.sound);
-END;
+CREATE TABLE sources (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE);
+CREATE TABLE plays (  -- what a named source played, and when it played nothing known
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    source INTEGER NOT NULL REFERENCES sources ON DELETE CASCADE,
+    kind TEXT NOT NULL,  -- play, unknown or outage
+    started REAL NOT NULL,  -- Unix time
+    ended REAL NOT NULL,  -- while it is open, when it was last heard
+    utc_offset INTEGER NOT NULL,  -- of the source's clock at the start, in seconds
+    open INTEGER NOT NULL,
+    song INTEGER,  -- no reference, as a play outlives its song
+    path BLOB,
+    tags BLOB,  -- the song's, as they were then
+    offset REAL,
+    speed REAL,
+    pitch REAL,
+    confidence REAL
+);
+CREATE INDEX plays_by_time ON plays (started);
+CREATE INDEX plays_by_source ON plays (source, started);
 """
+
+
+def song_settings() -> str:
+    """The analysis settings that stored atoms depend on, as JSON. A query's are not among them."""
+    return json.dumps({name: value for name, value in asdict(ANALYSIS).items() if name != "query"})

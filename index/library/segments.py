@@ -15,7 +15,7 @@ _READ_AT_ONCE = 100
 
 
 class Segments:
-    """Only `merge` may be called from another thread than the library's."""
+    """The segments in use, and their cache. Only `merge` may be called from another thread."""
 
     def __init__(self, store: Store) -> None:
         self._store, self._cache = store, store.folder / "cache"
@@ -83,7 +83,7 @@ class Segments:
     def _read(self, sounds: Sequence[int]) -> Iterator[tuple[int, bytes]]:
         """A few at a time, since the store's other users wait meanwhile."""
         for first in range(0, len(sounds), _READ_AT_ONCE):
-            yield from self._store.atoms(sounds[first : first + _READ_AT_ONCE]).items()
+            yield from self._store.sounds.atoms(sounds[first : first + _READ_AT_ONCE]).items()
 
 
 def _is_tail(segment: Segment) -> bool:

@@ -1,5 +1,7 @@
 """The library at one moment. A query holds one snapshot throughout, so nothing need be locked."""
 
+import os
+import re
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -7,15 +9,18 @@ from functools import cached_property
 from itertools import islice
 from unicodedata import combining, normalize
 
+from tunehound.index.catalogue import best_file, representative
 from tunehound.index.errors import Code, TunehoundError
 from tunehound.index.match.index import Index
 from tunehound.index.ncd.table import NcdTable
 from tunehound.index.playlists.curator import Curator
-from tunehound.index.song import Song, best_file
+from tunehound.index.song import RecordingId, Song
 
 
 @dataclass(frozen=True, eq=False)
 class Snapshot:
+    """All that requests read. Hidden songs are not in it."""
+
     index: Index
     curator: Curator
     ncd: NcdTable | None
@@ -26,20 +31,32 @@ class Snapshot:
         return self.curator.catalogue.songs
 
     @property
-    def copies(self) -> Mapping[int, Sequence[Song]]:
+    def copies(self) -> Mapping[RecordingId, Sequence[Song]]:
         """The songs of each recording."""
         return self.curator.catalogue.by_recording
 
-    def duplicates(self) -> list[list[Song]]:
-        groups = (group for group in self.copies.values() if len(group) > 1)
-        return [sorted(group, key=best_file, reverse=True) for group in groups]
+    def duplicates(self) -> list[Sequence[Song]]:
+        return [group for group in self.copies.values() if len(group) > 1]
 
     def name(self, recording: int) -> Song:
-        """Return the file that stands for a recording."""
-        return max(self.copies[recording], key=best_file)
+        """Return the song that stands for a recording."""
+        return representative(self.copies[RecordingId(recording)])
 
-    def at(self, path: str) -> Song | None:
-        return self._by_path.get(path)
+    def at(self, path: str) -> list[Song]:
+        """Return the songs of a file or a CUE sheet, or with `/track0002` after it, that one."""
+        track = re.fullmatch(r"(.+)/track(\d{4})", path, re.DOTALL)
+        if track and (songs := [s for s in self.at(track[1]) if s.position == int(track[2])]):
+            return songs
+        songs = self._by_path.get(normalize("NFC", path), [])
+        exact = [song for song in songs if path in (song.path, song.sheet)]
+        return sorted(exact or songs, key=lambda song: song.position)
+
+    def titled(self, words: str) -> list[Song]:
+        """Return the songs whose whole title is among the words, and whose tags hold the rest."""
+        wanted = _plain(words).split()
+        found = [song for song, tags in self._by_tags if _holds(tags, wanted)] if wanted else []
+        exact = [song for song in found if _plain(song.title).split() == wanted]
+        return exact or [song for song in found if set(_plain(song.title).split()) <= set(wanted)]
 
     def search(self, text: str, after: int = 0) -> Iterator[Song]:
         """Yield the songs past an id whose tags or path hold all the words."""
@@ -49,14 +66,17 @@ class Snapshot:
                 yield song
 
     def find(self, song_id: int | None, path: str, words: str | None) -> list[Song]:
-        """Return the one song that is meant or, if words pick a recording, its copies."""
+        """Return the one song that is meant or else a file's tracks, or a recording's copies."""
         if song_id is not None and song_id in self.songs:
             return [self.songs[song_id]]
-        if song := self.at(path):
-            return [song]
+        if songs := self.at(path):
+            return songs
         wanted = _plain(words or "").split()
         found = [song for song, tags in self._by_tags if _holds(tags, wanted)] if wanted else []
         found = [song for song in found if _plain(song.title).split() == wanted] or found
+        if wanted and not found:
+            names = ((song, _plain(os.path.basename(song.path))) for song in self.songs.values())
+            found = [song for song, name in names if name.split() == wanted]
         if not found:
             meant = words or (path if song_id is None else f"the id {song_id}")
             raise TunehoundError(Code.NO_SUCH_SONG, f"no song in the library matches {meant}")
@@ -65,8 +85,13 @@ class Snapshot:
         return sorted(found, key=best_file, reverse=True)
 
     @cached_property
-    def _by_path(self) -> Mapping[str, Song]:
-        return {song.path: song for song in self.songs.values()}
+    def _by_path(self) -> Mapping[str, list[Song]]:
+        """Composed, since a disk may keep "ë" as two characters where a keyboard gives one."""
+        songs: dict[str, list[Song]] = {}
+        for song in self.songs.values():
+            for path in filter(None, (song.path, song.sheet)):
+                songs.setdefault(normalize("NFC", path), []).append(song)
+        return songs
 
     @cached_property
     def _by_tags(self) -> list[tuple[Song, str]]:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from tunehound.index.library.analyse import Analyser
+from tunehound.index.library.versions import are_related
 from tunehound.index.match import shortlist
 from tunehound.index.match.index import Index
 from tunehound.index.match.query import Query
@@ -20,12 +21,15 @@ def warm_up() -> None:
     analyser.feed(noise)
     sound = analyser.finish()
     songs = {
-        n: Song(SongId(n), "", "", "", "", 40, 0, 0, SoundId(n), RecordingId(n), 0, False)
+        SongId(n): Song(SongId(n), "", "", "", "", 40, 0, 0, SoundId(n), RecordingId(n), 0, False)
         for n in (1, 2)
     }
 
+    song = songs[SongId(1)]
+    are_related(sound.atoms, sound.atoms)
+
     timeline = lay_out({1: sound.atoms})
-    index = Index([Segment(timeline, shortlist.build(timeline))], {1: [songs[1]]})
+    index = Index([Segment(timeline, shortlist.build(timeline))], {1: [song]})
     query = Query(live=False)
     query.feed(noise[: 2 * ANALYSIS.rate, 0], index)
     query.marked_atoms()
@@ -35,4 +39,4 @@ def warm_up() -> None:
     summaries = 2 * profile.descriptor, 2 * profile.amplitudes, 2 * [profile.rms]
     curator = Curator().updated(songs, lambda _: summaries)
     for recipe in (Recipe("stm"), Recipe("apm"), Recipe("apm", gapless=True)):
-        curator.playlist(recipe, [songs[1]])
+        curator.playlist(recipe, [song])

@@ -90,7 +90,9 @@ def _signal(source: Source) -> Ints:
 def _excerpt(song: Song) -> Floats:
     start = excerpt_start(song.duration) * _RATE
     stop, parts = start + SECONDS * _RATE, []
-    with open_audio(song.path, block_seconds=5) as audio:
+    if song.end:
+        stop = min(stop, round(song.duration * _RATE))
+    with open_audio(song.path, block_seconds=5, start=song.start) as audio:
         mixer = Mixer(audio.rate, audio.channels, _RATE)
         for block in audio.blocks:
             parts.append(mixer.feed(block))

@@ -21,7 +21,7 @@ from tunehound.index.playlists.recipe import Recipe
 from tunehound.index.profile import descriptor
 from tunehound.index.profile.loudness import STEP
 from tunehound.index.profile.space import SAMPLE
-from tunehound.index.song import Song
+from tunehound.index.song import Song, SongId
 
 Loader = Callable[[Sequence[int]], tuple[bytes, bytes, Sequence[float]]]
 """From sounds to their joined descriptors, their joined amplitudes, and their RMS values."""
@@ -37,7 +37,7 @@ class Curator:
     _rms: Floats = field(default_factory=lambda: np.zeros(0, np.float32))
     _fitted: int = 0  # rows when the space was fitted
 
-    def updated(self, songs: Mapping[int, Song], load: Loader) -> Self:
+    def updated(self, songs: Mapping[SongId, Song], load: Loader) -> Self:
         """Return the curator of this library, given whole and by id, loading only what is new.
 
         The space is fitted again when the rows have doubled or half are vacant, and at every

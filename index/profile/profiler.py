@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from tunehound.index.arrays import Complexes, Floats
-from tunehound.index.profile.descriptor import describe
-from tunehound.index.profile.loudness import LoudnessMeter
-from tunehound.index.profile.moments import MomentKeeper
+from tunehound.index.profile.descriptor import WEIGHTS, describe
+from tunehound.index.profile.loudness import BLANK, SECONDS, LoudnessMeter
+from tunehound.index.profile.moments import CEPSTRA, MomentKeeper
 from tunehound.index.profile.spectra import BINS, BLOCK, Statistics, measure
 
 # A frame is left out unless its power lies between these: an RMS of -77 dB, and one of 60 dB.
@@ -19,6 +19,10 @@ class Profile(NamedTuple):
     amplitudes: bytes  # its loudness, second by second: see loudness.py
     features: bytes  # its timbre, moment by moment, which NCD quantises: see moments.py
     rms: float
+
+
+BLANK_PROFILE = Profile(bytes(2 * len(WEIGHTS)), bytes([BLANK]) * SECONDS, bytes(CEPSTRA), 0.0)
+"""Stands in for one that is damaged."""
 
 
 class Profiler:

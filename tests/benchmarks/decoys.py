@@ -7,11 +7,14 @@ import numpy as np
 
 from playlists import grown
 from tunehound.index.library import database
-from tunehound.index.library.analyse import Tags, sound_of
+from tunehound.index.library.analyse import sound_of
+from tunehound.index.library.cue import Track
 from tunehound.index.library.files import File, Stamp
-from tunehound.index.library.store import Store
+from tunehound.index.library.sounds import Lineage
+from tunehound.index.library.store import Entry, Store
 from tunehound.index.match import points
 from tunehound.index.settings import ANALYSIS
+from tunehound.index.tags import Tags
 
 SECONDS = 240
 FRAMES = round(SECONDS / ANALYSIS.frame_seconds)
@@ -39,15 +42,18 @@ def pad(folder, source_folder, size, seed):
     """Fill the store in `folder` up to `size` songs, with decoys of another store's songs."""
     random, source = np.random.default_rng(seed), Store(source_folder)
     sounds = [song.sound for song in source.songs()]
-    sources = [points.unpack(packed) for packed in source.atoms(sounds).values()]
-    profiles = grown(source.profiles(sounds), size)
+    sources = [points.unpack(packed) for packed in source.sounds.atoms(sounds).values()]
+    profiles = grown(source.sounds.profiles(sounds), size)
     with database.claim(folder):
         store = Store(folder, write=True)
-        store._connection.execute("PRAGMA synchronous = OFF")
+        store.database.write("PRAGMA synchronous = OFF")
         for number in range(len(store.songs()), size):
             profile = profiles[number]
-            sound = sound_of(decoy(sources, random), SECONDS + random.uniform(-0.1, 0.1), profile)
+            sound = sound_of(
+                decoy(sources, random), SECONDS + random.uniform(-0.1, 0.1), profile, 0
+            )
             file = File(f"/decoys/{number}.ogg", Stamp(1, 0, 0), number.to_bytes(8))
-            tags = Tags(f"Decoy {number}", f"Artist {number // 40}", f"Album {number // 10}")
-            store.put_song(file, tags, sound, sound.id, 0.0)
+            tags = Tags(f"Decoy {number}", (f"Artist {number // 40}",), f"Album {number // 10}")
+            entry = Entry(None, Track(0, 0.0, None, tags), sound.id)
+            store.put_songs(file, [entry], [(sound, Lineage(sound.id, 0.0))])
         store.close()

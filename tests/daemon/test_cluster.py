@@ -66,7 +66,7 @@ def cluster(scratch):
 def analyses(folder):
     with closing(Store(folder)) as store:
         sounds = sorted(song.sound for song in store.songs())
-        return store.atoms(sounds), store.profiles(sounds)
+        return store.sounds.atoms(sounds), store.sounds.profiles(sounds)
 
 
 def test_a_cluster_that_loses_a_worker_gives_the_local_results(cluster, stocked, scratch, music):

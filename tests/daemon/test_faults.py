@@ -19,7 +19,7 @@ import pytest
 
 from music import RATE, STRANGER, TITLES, clip, write
 from rig import TUNEHOUND, Daemon, answer, code_of, is_gone, until
-from tunehound.client import Code, Match, Recipe, TunehoundError
+from tunehound.client import Code, Failed, Match, Recipe, TunehoundError
 
 
 def contents(store):
@@ -61,13 +61,16 @@ def test_kill_9_at_50_random_moments_loses_nothing(scratch, launch):
     present, unsure = set(), set()
 
     def churn(chance):
-        with suppress(TunehoundError):
+        """Only the daemon's death may end it."""
+        with pytest.raises(TunehoundError) as ending:
             while True:
                 path = chance.choice(paths[2:])
                 unsure.add(path)
-                (daemon.client.remove if path in present else daemon.client.add)(path)
+                [change] = (daemon.client.remove if path in present else daemon.client.add)(path)
+                assert not isinstance(change, Failed), change
                 present.symmetric_difference_update(unsure)
                 unsure.clear()
+        assert ending.value.code == Code.NO_DAEMON, ending.value
 
     def start():
         process = launch("serve")
@@ -80,10 +83,11 @@ def test_kill_9_at_50_random_moments_loses_nothing(scratch, launch):
     for turn in range(50):
         doomed = [serving, launch("ncd", "rebuild", "--sizes")] if turn % 2 else [serving]
         with ThreadPoolExecutor() as threads:
-            threads.submit(churn, random.Random(turn))
+            churning = threads.submit(churn, random.Random(turn))
             time.sleep(chance.uniform(0, 0.4))
             for process in doomed:
                 kill(process)
+        churning.result()
         serving = start()
         stored = {song.path for song in daemon.client.songs()}
         assert stored - unsure == present - unsure

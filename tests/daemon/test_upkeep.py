@@ -28,11 +28,6 @@ def ids(daemon):
     return {song.title: song.id for song in daemon.client.songs()}
 
 
-def settled(daemon):
-    time.sleep(2.5)  # longer than the watcher waits, so that it has had its chance to do harm
-    until(lambda: not daemon.client.status().scan)
-
-
 def test_bad_files_are_named_once_and_covers_pass_quietly(daemon, folder):
     (folder / "empty.mp3").touch()
     (folder / "noise.FLAC").write_bytes(b"fLaC" + bytes(5000))
@@ -150,7 +145,8 @@ def test_a_file_that_is_being_copied_is_not_indexed_half(daemon, folder):
     content = write(folder.parent / "source.flac", song(3)).read_bytes()
     with (folder / "slow.flac").open("wb", buffering=0) as file:
         file.write(content[: len(content) // 2])
-        time.sleep(3)
+        write(folder / "later.flac", clip(4))  # the watcher takes changes in order
+        until(lambda: "later" in daemon.titles() and not daemon.client.status().scan)
         assert "slow" not in daemon.titles()
         file.write(content[len(content) // 2 :])
     until(lambda: "slow" in daemon.titles())
@@ -161,8 +157,7 @@ def test_excluded_files_are_neither_scanned_nor_watched(daemon, folder):
     daemon.restart(folder, "--exclude", "B*.flac", "--exclude", "Podcasts")
     write(folder / "Podcasts" / "talk.flac", clip(3))
     write(folder / "late.flac", clip(4))
-    until(lambda: len(daemon.titles()) >= 3)
-    settled(daemon)
+    until(lambda: "late" in daemon.titles() and not daemon.client.status().scan)
     assert daemon.titles() == ["Alder", "Cedar", "late"]
 
 
@@ -211,16 +206,18 @@ def test_ten_copies_count_as_one(daemon, folder):
         rate = ["-b:a", "48k"] if "48k" in form else []
         ffmpeg("-i", folder / "Alder.flac", *rate, folder / f"copy.{form}")
     shutil.copy(folder / "Alder.flac", folder / "twin.flac")
-    best = write(folder / "late.wav", np.pad(song(0) / 2, (RATE, 0)), subtype="PCM_24", artist="B")
+    late = write(folder / "late.wav", np.pad(song(0) / 2, (RATE, 0)), subtype="PCM_24", artist="B")
     write(folder / "edit.flac", np.delete(song(1), slice(35 * RATE, 38 * RATE)))
     daemon.client.add(folder)
 
     [group] = daemon.client.duplicates()
-    assert len(group.songs) == 10 and group.songs[0].path == best
+    assert len(group.songs) == 10 and group.songs[0].codec == "flac"
     match = answer(daemon.client.identify([clip()], RATE))
-    assert (match.song.path, match.alternatives) == (best, ())
-    assert match.offset == pytest.approx(31, abs=0.1) and match.heard <= alone.heard
+    assert (match.song.path, match.alternatives) == (group.songs[0].path, ())
+    assert match.offset == pytest.approx(30, abs=0.1) and match.heard <= alone.heard
     for model in ("dom", "stm", "apm", "energy"):
         listed = daemon.client.playlist("Cedar", recipe=Recipe(model, 20, epsilon=1)).songs
         assert len({song.id for song in listed} & {song.id for song in group.songs}) <= 1
     assert len(daemon.client.playlist("Cedar", recipe=Recipe(size=20, raw=True)).songs) == 13
+    daemon.client.remove(*(copy for copy in group.songs if copy.path != late))
+    assert answer(daemon.client.identify([clip()], RATE)).offset == pytest.approx(31, abs=0.1)

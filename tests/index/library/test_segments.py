@@ -3,9 +3,9 @@ from contextlib import closing
 import numpy as np
 import pytest
 
-from music import at_analysis_rate, clip, sound
+from music import at_analysis_rate, clip
+from scanning import reading_of
 from tunehound.index.library import database, segments
-from tunehound.index.library.analyse import Tags
 from tunehound.index.library.files import File, Stamp
 from tunehound.index.library.library import Library
 from tunehound.index.library.store import Store
@@ -21,7 +21,7 @@ def store(tmp_path, monkeypatch):
 
 def grow(library, numbers):
     for n in numbers:
-        library.add(File(f"/{n}", Stamp(1, 0, 0), bytes(n)), Tags(str(n), "", ""), sound(n))
+        library.intake.add(File(f"/{n}", Stamp(1, 0, 0), bytes(n)), reading_of(n))
         settle(library)
     return library
 

@@ -1,0 +1,143 @@
+"""A worker's task: a file's tags, its tracks, and their analyses, from one decoding."""
+
+import faulthandler
+import time
+import traceback
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from tunehound.index.arrays import Floats
+from tunehound.index.audio.decoder import Audio, open_audio
+from tunehound.index.errors import Code, TunehoundError, unreadable
+from tunehound.index.library.analyse import Analyser, Sound
+from tunehound.index.library.cue import Image, Track, embedded_sheet
+from tunehound.index.library.tags import read_tags
+from tunehound.index.tags import Tags
+
+LONGEST_HOURS = 24
+HANG_SECONDS = 60
+_BLOCK_SECONDS = 4  # with larger blocks, the allocator keeps giving memory back and asking again
+
+
+class Order(NamedTuple):
+    """What to read."""
+
+    path: str
+    take_video: bool = False
+    ends: tuple[float, ...] = ()  # of the spans that are analysed already; the last is the file's
+    image: Image | None = None  # from a sheet beside it
+
+
+class Part(NamedTuple):
+    """One song of a file."""
+
+    track: Track
+    sound: Sound | None  # None if the stored one still holds
+
+
+class Reading(NamedTuple):
+    """What a file holds."""
+
+    parts: Sequence[Part]  # none, if it is a video that was not to be taken
+    ends: tuple[float, ...] = ()  # of all its tracks, if it is an image
+    sheet: str = ""  # unless that is embedded
+    video: bool = False
+    problem: str = ""  # why its sheet cannot be used
+
+
+def read(order: Order) -> Reading:
+    """If the decoder hangs, the whole process exits. A bug is `internal`, with its traceback."""
+    try:
+        _arm()
+        return _read(order)
+    except TunehoundError:
+        raise
+    except MemoryError:
+        raise TunehoundError(Code.UNREADABLE, "there was too little memory to read it") from None
+    except OSError as error:
+        raise unreadable(error) from None
+    except Exception:
+        raise TunehoundError(Code.INTERNAL, traceback.format_exc()) from None
+    finally:
+        faulthandler.cancel_dump_traceback_later()
+
+
+def _read(order: Order, problem: str = "") -> Reading:
+    """With a `problem`, take the file whole."""
+    try:
+        with open_audio(order.path, _BLOCK_SECONDS) as audio:
+            if audio.video and not (order.take_video or order.ends):
+                return Reading((), video=True)
+            tags = read_tags(order.path)
+            image = None if problem else order.image or _embedded(order.path)
+            tracks = _tracks(image, order.ends[-1], tags) if order.ends else ()
+            if tracks and tuple(track.end or order.ends[-1] for track in tracks) == order.ends:
+                parts = [Part(track, None) for track in tracks]
+            else:
+                cuts = [track.start for track in image.tracks[1:]] if image else []
+                sounds, duration = _analyse(audio, cuts)
+                tracks = _tracks(image, duration, tags)
+                parts = [Part(*pair) for pair in zip(tracks, sounds, strict=True) if pair[1]]
+    except _UnusableSheetError as error:
+        return _read(order, str(error))
+    if not parts:
+        raise TunehoundError(Code.NOT_AUDIO, "it holds less than a second of audio")
+    ends = tuple(track.end for track in tracks if track.end)
+    sheet = image.sheet if image and image.sheet != order.path else ""
+    return Reading(parts, ends, sheet, audio.video, problem)
+
+
+class _UnusableSheetError(Exception):
+    pass
+
+
+def _embedded(path: str) -> Image | None:
+    try:
+        return embedded_sheet(path)
+    except TunehoundError as error:
+        raise (
+            _UnusableSheetError(error.message) if error.code == Code.NOT_AUDIO else error
+        ) from None
+
+
+def _tracks(image: Image | None, duration: float, tags: Tags) -> tuple[Track, ...]:
+    try:
+        return image.within(duration, tags) if image else (Track(0, 0.0, None, tags),)
+    except TunehoundError as error:
+        raise _UnusableSheetError(error.message) from None
+
+
+def _analyse(audio: Audio, cuts: Sequence[float]) -> tuple[list[Sound | None], float]:
+    """Return the sound between each two cuts, or None if under a second, and the whole length."""
+    waiting = [round(seconds * audio.rate) for seconds in reversed(cuts)]
+    sounds: list[Sound | None] = []
+    analyser, position = Analyser(audio.rate, audio.channels), 0
+
+    def finish() -> Sound | None:
+        return analyser.finish() if analyser.samples >= audio.rate else None
+
+    for block in _guarded(audio):
+        while waiting and waiting[-1] < position + len(block):
+            count = max(0, waiting.pop() - position)
+            analyser.feed(block[:count])
+            sounds.append(finish())
+            analyser = Analyser(audio.rate, audio.channels)
+            block, position = block[count:], position + count
+        analyser.feed(block)
+        position += len(block)
+        if position > LONGEST_HOURS * 3600 * audio.rate:
+            raise TunehoundError(Code.TOO_LARGE, f"it is longer than {LONGEST_HOURS} hours")
+    return [*sounds, finish(), *(None for _ in waiting)], position / audio.rate
+
+
+def _guarded(audio: Audio) -> Iterator[Floats]:
+    armed = time.monotonic()
+    for block in audio.blocks:
+        if time.monotonic() > armed + 1:  # not at every block: arming starts a thread
+            armed = _arm()
+        yield block
+
+
+def _arm() -> float:
+    faulthandler.dump_traceback_later(HANG_SECONDS, exit=True)
+    return time.monotonic()
