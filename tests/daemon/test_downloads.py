@@ -22,7 +22,7 @@ def test_clients_that_never_read_hold_up_only_themselves(shared, kind):
     with ExitStack() as stack:
         for _ in range(limits.REQUESTS // limits.REQUESTS_PER_CLIENT + 1):
             deaf = stack.enter_context(Plain(shared.endpoint, rcvhwm=1))
-            for number in range(1, 700):
+            for number in range(1, 1500):
                 deaf.send(kind, number, song=1, offset=0)
                 if number % 16 == 0:  # paced by another client, which must never be refused
                     next(shared.client.read(1))
