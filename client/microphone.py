@@ -81,7 +81,9 @@ class Microphone:
     def _await_audio(self) -> None:
         """Return with audio to read or, if patient, with a lost second added to the count."""
         self._arrived.clear()
-        if self._stream and (self._blocks or self._arrived.wait(_DEAD_SECONDS)):
+        # Counted, not timed, so that a process that was held up does not blame the device.
+        waits = (self._arrived.wait(1) for _ in range(_DEAD_SECONDS))
+        if self._stream and (self._blocks or any(waits)):
             return
         if self._stream or not self._on_trouble:
             self.close()

@@ -2,8 +2,10 @@
 
 import os
 import pty
+import signal
 import subprocess
 import sys
+import time
 from contextlib import contextmanager
 from ctypes.util import find_library
 from glob import glob
@@ -121,6 +123,15 @@ def test_a_device_that_dies(shared, room):
         room.stop()
         assert listening.next("error", "no_match")["code"] == "microphone"
         assert listening.process.wait(60) == 4
+
+
+def test_a_listener_that_was_held_up_does_not_blame_the_device(shared, room):
+    with shared.watch("listen", env=room.env) as listening:
+        listening.next("progress")
+        listening.process.send_signal(signal.SIGSTOP)
+        time.sleep(3.5)  # the fault itself: longer than a live device is ever silent
+        listening.process.send_signal(signal.SIGCONT)
+        assert listening.next("error", "no_match")["type"] == "no_match"
 
 
 def test_follow_outlives_the_device_and_the_daemon(stocked, room):
