@@ -80,7 +80,7 @@ class Player:
         entry = self._add(uri, place)
         if song.end is not None:
             try:
-                self._mpd.rangeid(entry, (f"{song.start:.3f}", f"{song.end:.3f}"))
+                self._mpd.rangeid(entry, f"{song.start:.3f}:{song.end:.3f}")
             except mpd.CommandError as error:
                 self.delete(entry)  # or it would play the whole album
                 raise Refused(Code.MPD, f"MPD cannot play a part of {uri} ({error.msg})") from None
@@ -138,7 +138,8 @@ class Player:
 
     def _own_track(self, song: Song) -> str | None:
         """Return MPD's own name for a CUE track, which shows its tags, if it cuts it as we do."""
-        if song.end is None or not song.sheet:
+        # MPD 0.23 lists the tracks of a sheet at the top of its music folder, but cannot play them.
+        if song.end is None or not song.sheet or "/" not in self._names.uri(song.sheet):
             return None
         for position in (song.position, song.position - 1):  # MPD counts no hidden track
             with suppress(TunehoundError), _connection() as aside:
