@@ -87,7 +87,7 @@ class Service:
                     await exchange.send(reply)
 
     async def _add(self, exchange: Exchange, paths: list[str]) -> None:
-        folders = await asyncio.to_thread(list, filter(os.path.isdir, paths))
+        folders = await self._scanner.folders_among(paths)
         tally = Tally(paths, asked=True)
         tally.changes += await self._writer.write(self._library.remember, folders)
         await self._scan(exchange, tally)

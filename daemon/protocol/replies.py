@@ -104,11 +104,15 @@ class Playlist(Message, frozen=True, tag="playlist"):
 
 
 class Patterns(Message, frozen=True, tag="patterns"):
+    """The loudness patterns that two songs share: how many, and the longest, as RMS values."""
+
     count: int
     patterns: list[list[float]]
 
 
 class Songs(Message, frozen=True, tag="songs"):
+    """One page of a listing, or the one song that was found."""
+
     songs: tuple[Song, ...]
 
 

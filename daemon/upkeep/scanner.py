@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import os
 import time
 from collections.abc import Callable, Container, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -55,6 +56,9 @@ class Scanner:
                 stopped = TunehoundError(error.code, f"its scan stopped: {error}")
                 self.unreadable |= dict.fromkeys(tally.roots, stopped)
                 raise
+
+    async def folders_among(self, paths: list[str]) -> list[str]:
+        return await self._on_disk(list, filter(os.path.isdir, paths))
 
     def close(self) -> None:
         self._disk.shutdown(wait=False, cancel_futures=True)
