@@ -77,6 +77,7 @@ class AsyncClient(Connection):
     status = _one(calls.status)
     songs = _many(calls.songs)
     find = _one(calls.find)
+    copies = _one(calls.copies)
     duplicates = _many(calls.duplicates)
     read = _many(calls.read)
     cover = _one(calls.cover)

@@ -63,6 +63,7 @@ class Client(Connection):
     status = _one(calls.status)
     songs = _many(calls.songs)
     find = _one(calls.find)
+    copies = _one(calls.copies)
     duplicates = _many(calls.duplicates)
     read = _many(calls.read)
     cover = _one(calls.cover)

@@ -60,6 +60,11 @@ def find(link: Link, song: SongName) -> Call[Song]:
     yield (yield from _single(link, requests.Find(pick(song)))).songs[0]
 
 
+def copies(link: Link, song: SongName) -> Call[tuple[Song, ...]]:
+    """Return a song, and after it the others that hold the same recording."""
+    yield (yield from _single(link, requests.Find(pick(song), copies=True))).songs
+
+
 def duplicates(
     link: Link,
     *,

@@ -80,8 +80,9 @@ def identify_file(
 
 
 def _check_binary(file: Any) -> None:
-    if isinstance(file, TextIOBase) or not hasattr(file, "read") or getattr(file, "closed", False):
-        kind = "a closed file" if getattr(file, "closed", False) else type(file).__name__
+    closed = getattr(file, "closed", False)
+    if closed or isinstance(file, TextIOBase) or not hasattr(file, "seekable"):
+        kind = "a closed file" if closed else type(file).__name__
         message = f"give a path or a file open in binary, not {kind}; wrap bytes in io.BytesIO"
         raise TunehoundError(Code.BAD_USAGE, message)
 

@@ -20,8 +20,11 @@ def look_up(request: requests.Lookup, snapshot: Snapshot) -> list[replies.Reply]
         case requests.ListSongs(text, after):
             page = islice(snapshot.search(text, after), limits.PAGE)
             return [replies.Songs(tuple(map(views.shown, page)))]
-        case requests.Find(pick):
-            return [replies.Songs((views.shown(song(pick)),))]
+        case requests.Find(pick, with_copies):
+            found = song(pick)
+            copies = snapshot.copies[found.recording] if with_copies else ()
+            songs = found, *(copy for copy in copies if copy.id != found.id)
+            return [replies.Songs(tuple(map(views.shown, songs)))]
         case requests.MakePlaylist(seeds, recipe, to, exclude):
             excluded = _excluded(snapshot, exclude)
             return [

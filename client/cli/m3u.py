@@ -7,7 +7,6 @@ in the user's cache; or, in the form for VLC, the options by which VLC starts an
 import os
 import re
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from hashlib import sha256
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -20,7 +19,6 @@ from tunehound.client.cli.saving import save_new
 from tunehound.index.errors import Code, TunehoundError
 
 _MOST_NEW_TRACKS = 100
-_AT_ONCE = 4
 
 
 def lines(client: Client, songs: Sequence[Song], form: str) -> Iterator[str]:
@@ -43,22 +41,14 @@ def _own_files(client: Client, songs: Sequence[Song]) -> list[Path]:
     if len(new) > _MOST_NEW_TRACKS:
         message = f"more than {_MOST_NEW_TRACKS} CUE tracks would need a file each"
         raise TunehoundError(Code.TOO_LARGE, f"{message}; give a smaller --size, or --format vlc")
-    with ThreadPoolExecutor(_AT_ONCE) as threads:
-        # An offline track is listed all the same, as an offline file is.
-        fetches = [threads.submit(_fetch, client, s, p) for p, s in new.items() if not s.offline]
-        try:
-            for fetch in fetches:
-                fetch.result()
-        finally:
-            threads.shutdown(cancel_futures=True)
+    for path, song in new.items():
+        if song.offline:  # listed all the same, as an offline file is
+            continue
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(dir=path.parent, prefix=".") as scratch:
+            save_new(client.read(song), unfinished := os.path.join(scratch, "track"))
+            os.replace(unfinished, path)
     return paths
-
-
-def _fetch(client: Client, song: Song, path: Path) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=path.parent, prefix=".") as scratch:
-        save_new(client.read(song), unfinished := os.path.join(scratch, "track"))
-        os.replace(unfinished, path)
 
 
 def _cached(song: Song) -> Path:

@@ -18,8 +18,7 @@ def is_playing(player: Player, client: Client, song: Song, position: float | Non
     playing, elapsed = now
     if position is not None and abs(elapsed - position) > _SAME_PLACE_SECONDS:
         return False
-    both = {song.id, playing.id}
-    return len(both) == 1 or any(both <= {s.id for s in g.songs} for g in client.duplicates())
+    return any(copy.id == song.id for copy in client.copies(playing))
 
 
 def hand_over(

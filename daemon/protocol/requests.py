@@ -62,6 +62,7 @@ class ListSongs(Message, frozen=True, tag="songs"):
 
 class Find(Message, frozen=True, tag="find"):
     song: Pick
+    copies: bool = False  # also give the other songs of its recording
 
 
 class ListDuplicates(Message, frozen=True, tag="duplicates"):
