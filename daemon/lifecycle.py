@@ -1,6 +1,7 @@
 """Starting the daemon in order, keeping it going, and stopping it in reverse."""
 
 import asyncio
+import gc
 import logging
 import os
 import signal
@@ -61,7 +62,7 @@ async def serve(config: DaemonConfig, on_ready: Callable[[], None]) -> None:
 
 def _load(config: DaemonConfig) -> Library:
     """Loading need not wait for the check: only a migration writes, and that checks first."""
-    with ThreadPoolExecutor(1) as beside:
+    with ThreadPoolExecutor(1) as beside, _uncollected():
         checked = beside.submit(database.check, config.store)
         try:
             log.info("starting; the first time, compiling takes up to a minute")
@@ -72,6 +73,17 @@ def _load(config: DaemonConfig) -> Library:
     library.remember(map(os.fspath, config.folders))
     log.info("%d songs in %s", len(library.snapshot.songs), config.store)
     return library
+
+
+@contextmanager
+def _uncollected() -> Iterator[None]:
+    """What a start makes is kept for good, and the collector would walk it again and again."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 async def _pulse(server: Server) -> None:
