@@ -1,7 +1,8 @@
 """Finding songs that are made of parts of others: edits, fragments and truncated files.
 
-A song is cut into *pieces* of four seconds. A piece is in another song if enough of its points
-vote, one by one, for the same place there. Both come from files, so few points are needed.
+A song is cut into *pieces* of four seconds. A few points of a piece vote, one by one, for its place
+in another song. It is there if most of all its points then fit. Both songs come from files, with no
+room between them, so few votes are needed.
 """
 
 from collections import Counter
@@ -10,14 +11,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tunehound.index.arrays import Flags, Ints, Records, kernel
+from tunehound.index.arrays import Flags, Floats, Ints, Records, kernel
 from tunehound.index.match import points
 from tunehound.index.settings import ANALYSIS
 from tunehound.index.song import Song, VersionKind
 
 _PIECE = 128  # frames
-_POINTS = 24  # of a piece: the best graded, each in a band of its own
-_VOTES = 11  # that find a piece
+_POINTS = 24  # of a piece: the best graded, in as many bands as can be
+_VOTES = 14  # that make two songs worth comparing
+_FIT = 0.4  # of the points of a piece that do not fit by chance
+_ASTRAY = (-19, -7, 7, 19)  # frames from a place, at which points fit only by chance
 _BANDS = points.CELLS // 2
 _PROBES = 3  # pieces of each song that are looked for in every longer one
 _SHARED = 0.5  # of the shorter song's pieces, for it to be a version
@@ -33,6 +36,7 @@ class Version(NamedTuple):
 
 
 class _Pieces(NamedTuple):
+    song: Records
     starts: Ints  # frames
     frames: Ints  # (piece, point), from the piece's start
     bands: Ints  # (piece, point)
@@ -47,7 +51,7 @@ def are_related(packed: bytes, other_packed: bytes) -> bool:
     """Tell whether either of two sounds is mostly made of the other."""
     one, other = points.unpack(packed), points.unpack(other_packed)
     return any(
-        _is_mostly(_find(_pieces(part), _postings(whole))[0])
+        _is_mostly(_find(_pieces(part), whole)[0])
         for part, whole in ((one, other), (other, one))
     )
 
@@ -78,14 +82,14 @@ def find_versions(
 
 
 def _kind(song: Song, pieces: _Pieces, whole: Song, whole_points: Records) -> VersionKind | None:
-    found, shifts = _find(pieces, _postings(whole_points))
+    found, shifts = _find(pieces, whole_points)
     if not _is_mostly(found):
         return None
     kind: VersionKind = "edit"
     if song.duration < whole.duration - _SLACK_SECONDS:
         # In a song that repeats itself, a piece's best place may not be the one that all share.
         for shift in (0, *(shift for shift, _ in Counter(shifts[found].tolist()).most_common(8))):
-            if _lie_at(pieces, shift, whole_points).mean() >= _UNBROKEN:
+            if _lie_at(pieces, np.full_like(shifts, shift), whole_points).mean() >= _UNBROKEN:
                 at_start = abs(shift) * ANALYSIS.frame_seconds < _SLACK_SECONDS
                 kind = "truncated" if at_start else "fragment"
                 break
@@ -98,17 +102,17 @@ def _is_mostly(found: Flags) -> bool:
 
 
 def _pieces(song: Records) -> _Pieces:
-    """Cut a song into pieces, leaving out those with too few bands, such as silence."""
-    song = song[np.argsort(-song["grade"], kind="stable")]
-    _, firsts = np.unique(song["frame"] // _PIECE * _BANDS + song["cell"] // 2, return_index=True)
-    song = song[np.sort(firsts)]
-    song = song[np.argsort(song["frame"] // _PIECE, kind="stable")]
-    numbers, begins, counts = np.unique(
-        song["frame"] // _PIECE, return_index=True, return_counts=True
-    )
-    chosen = song[begins[counts >= _POINTS, None] + np.arange(_POINTS)]
-    frames, bands = chosen["frame"] % _PIECE, chosen["cell"] // 2
-    return _Pieces(numbers[counts >= _POINTS] * _PIECE, frames.astype(np.int16), bands)
+    """Cut a song into pieces, leaving out those with too few points, such as silence."""
+    keys = song["frame"].astype(np.int64) // _PIECE * _BANDS + song["cell"] // 2
+    order = np.lexsort((-song["grade"], keys))
+    song, keys = song[order], keys[order]
+    repeats = np.arange(len(keys)) - keys.searchsorted(keys)  # of its band, in its piece
+    song = song[np.lexsort((-song["grade"], repeats, keys // _BANDS))]
+    numbers, begins, counts = np.unique(keys // _BANDS, return_index=True, return_counts=True)
+    full = counts >= 2 * _POINTS
+    chosen = song[begins[full, None] + np.arange(_POINTS)]
+    frames, bands = (chosen["frame"] % _PIECE).astype(np.int16), chosen["cell"] // 2
+    return _Pieces(song[np.repeat(full, counts)], numbers[full] * _PIECE, frames, bands)
 
 
 def _postings(song: Records) -> _Postings:
@@ -117,18 +121,27 @@ def _postings(song: Records) -> _Postings:
     return _Postings(song["frame"][order], bounds)
 
 
-def _find(pieces: _Pieces, postings: _Postings) -> tuple[Flags, Ints]:
+def _find(pieces: _Pieces, song: Records) -> tuple[Flags, Floats, Ints]:
     """Return whether each piece is in a song, and by how many frames it lies later there."""
-    votes, places = _vote(pieces.frames, pieces.bands, *postings)
-    return votes >= _VOTES, places - pieces.starts
+    shifts = _vote(pieces.frames, pieces.bands, *_postings(song))[1] - pieces.starts
+    return _lie_at(pieces, shifts, song), shifts
 
 
-def _lie_at(pieces: _Pieces, shift: int, song: Records) -> Flags:
-    """Return whether each piece is in a song at this shift, give or take a frame."""
-    keys = song["frame"].astype(np.int64) * _BANDS + song["cell"] // 2
-    frames = pieces.starts[:, None].astype(np.int64) + pieces.frames + shift
-    wanted = (frames[..., None] + np.arange(-1, 2)) * _BANDS + pieces.bands[..., None]
-    return np.asarray(np.isin(wanted, keys).any(axis=2).sum(axis=1) >= _VOTES)
+def _lie_at(pieces: _Pieces, shifts: Ints, song: Records) -> Flags:
+    """Return whether each piece is in a song at its shift, give or take a frame and a cell."""
+    own, near = pieces.song, np.arange(-1, 2)
+    numbers = pieces.starts.searchsorted(own["frame"], "right") - 1
+    keys = song["frame"].astype(np.int64) * points.CELLS + song["cell"]
+    held = np.sort(np.append(keys[:, None] + np.add.outer(near * points.CELLS, near).ravel(), -1))
+    wanted = (own["frame"] + shifts[numbers]) * points.CELLS + own["cell"]
+
+    def share(astray: int) -> Floats:
+        moved = wanted + astray * points.CELLS
+        fits = held[held.searchsorted(moved).clip(max=len(held) - 1)] == moved
+        return np.bincount(numbers, fits) / np.bincount(numbers)
+
+    chance = np.median([share(astray) for astray in _ASTRAY], axis=0)
+    return np.asarray(share(0) - chance > _FIT * (1 - chance))
 
 
 @kernel
