@@ -17,8 +17,8 @@ from tunehound.index.settings import ANALYSIS
 from tunehound.index.song import Song, VersionKind
 
 _PIECE = 128  # frames
-_POINTS = 24  # of a piece: the best graded, in as many bands as can be
-_VOTES = 14  # that make two songs worth comparing
+_POINTS = 24  # of a piece: strong and high, in as many bands as can be
+_VOTES = 15  # that make two songs worth comparing
 _FIT = 0.4  # of the points of a piece that do not fit by chance
 _ASTRAY = (-19, -7, 7, 19)  # frames from a place, at which points fit only by chance
 _BANDS = points.CELLS // 2
@@ -107,7 +107,8 @@ def _pieces(song: Records) -> _Pieces:
     order = np.lexsort((-song["grade"], keys))
     song, keys = song[order], keys[order]
     repeats = np.arange(len(keys)) - keys.searchsorted(keys)  # of its band, in its piece
-    song = song[np.lexsort((-song["grade"], repeats, keys // _BANDS))]
+    # Every song has points in the bass, so those cost the most to count and tell the least.
+    song = song[np.lexsort((-song["cell"], song["grade"] == 0, repeats, keys // _BANDS))]
     numbers, begins, counts = np.unique(keys // _BANDS, return_index=True, return_counts=True)
     full = counts >= 2 * _POINTS
     chosen = song[begins[full, None] + np.arange(_POINTS)]
