@@ -28,6 +28,7 @@ class DaemonKeys:
 
     def __init__(self, store: Path) -> None:
         self._secret, self.allowed = store / "keys" / "daemon.secret", store / "keys" / "allowed"
+        self._admitted: set[bytes] = set()
 
     def secret(self) -> bytes:
         try:
@@ -40,6 +41,16 @@ class DaemonKeys:
 
     def callback(self, _domain: str, key: bytes) -> bool:
         """Tell ZeroMQ's authenticator whether to let a key in. The list is read anew each time."""
+        if allowed := self._allows(key):
+            self._admitted.add(key)
+        return allowed
+
+    def any_withdrawn(self) -> bool:
+        """Tell, once, that a key which was let in is no longer allowed."""
+        before, self._admitted = self._admitted, set(filter(self._allows, self._admitted))
+        return before != self._admitted
+
+    def _allows(self, key: bytes) -> bool:
         for file in self.allowed.glob("*"):
             with suppress(OSError, UnicodeError):  # one bad entry locks nobody else out
                 listed = file.read_text(encoding="utf-8-sig").strip().encode()

@@ -12,11 +12,12 @@ from typing import Any
 
 from tunehound.daemon import systemd
 from tunehound.daemon.config import DaemonConfig
+from tunehound.daemon.keys import DaemonKeys
 from tunehound.daemon.protocol import limits, wire
 from tunehound.daemon.protocol.replies import Event
 from tunehound.daemon.server import Exchange, Server
 from tunehound.daemon.service import Service
-from tunehound.daemon.sockets import open_sockets
+from tunehound.daemon.sockets import expel_withdrawn, open_sockets
 from tunehound.index.errors import TunehoundError
 from tunehound.index.library import database
 from tunehound.index.library.library import Library
@@ -32,7 +33,8 @@ async def serve(config: DaemonConfig, on_ready: Callable[[], None]) -> None:
     """Run until cancelled. Requests that come while the library loads wait for it."""
     async with AsyncExitStack() as stack:
         stack.enter_context(database.claim(config.store))
-        listening = stack.enter_context(open_sockets(config))
+        keys = DaemonKeys(config.store)
+        listening = stack.enter_context(open_sockets(config, keys))
         loaded: asyncio.Future[Service] = asyncio.Future()
 
         def publish(event: Event) -> None:
@@ -47,6 +49,7 @@ async def serve(config: DaemonConfig, on_ready: Callable[[], None]) -> None:
         try:
             async with asyncio.TaskGroup() as tasks:
                 tasks.create_task(_pulse(server))
+                tasks.create_task(expel_withdrawn(listening, keys))
                 for sockets in listening:
                     tasks.create_task(server.serve(sockets))
                 service = Service(config, await asyncio.to_thread(_load, config), publish)

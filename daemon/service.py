@@ -68,7 +68,8 @@ class Service:
         self._writer.close()
 
     async def handle(self, exchange: Exchange) -> None:
-        await self._writer.take_up_ncd()
+        if _needs_ncd(exchange.request):
+            await self._writer.take_up_ncd()
         match request := exchange.request:
             case requests.Identify():
                 await self._queries.answer(exchange, request)
@@ -157,3 +158,15 @@ class Service:
             ncd=self._library.snapshot.ncd is not None,
             queries={name: counts[name] for name in ("open", "matched", "unmatched", "unfinished")},
         )
+
+
+def _needs_ncd(request: requests.Opening) -> bool:
+    """Only these wait for a table that has just been rebuilt."""
+    match request:
+        case requests.Identify(playlists=recipes):
+            pass
+        case requests.MakePlaylist(recipe=recipe):
+            recipes = (recipe,)
+        case _:
+            return isinstance(request, requests.GetStatus)
+    return any(recipe.distance == "ncd" or recipe.model == "energy" for recipe in recipes)

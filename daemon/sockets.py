@@ -4,12 +4,13 @@ A Unix socket admits whoever may write to its file, and trusts them with the lib
 the holders of allowed CURVE keys, to ask only.
 """
 
+import asyncio
 import fcntl
 import os
 import socket
 import stat
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -38,10 +39,10 @@ class Sockets(NamedTuple):
 
 
 @contextmanager
-def open_sockets(config: DaemonConfig) -> Iterator[list[Sockets]]:
+def open_sockets(config: DaemonConfig, keys: DaemonKeys) -> Iterator[list[Sockets]]:
     """Bind a ROUTER and a PUB socket for each endpoint. Call it with an event loop running."""
     endpoints = [parse_endpoint(text) for text in (config.endpoint, config.remote) if text]
-    inherited, keys = systemd.inherited_sockets(), DaemonKeys(config.store)
+    inherited = systemd.inherited_sockets()
     with ExitStack() as stack:
         context = zmq.asyncio.Context()
         stack.callback(context.destroy, _LINGER_MS)
@@ -78,6 +79,23 @@ def open_sockets(config: DaemonConfig) -> Iterator[list[Sockets]]:
                 Sockets(endpoint, requests, bind(zmq.PUB, endpoint.events, _QUEUED_EVENTS))
             )
         yield listening
+
+
+async def expel_withdrawn(listening: Sequence[Sockets], keys: DaemonKeys) -> None:
+    """ZeroMQ cannot drop one peer, so drop all on TCP. Those still allowed connect again."""
+    remote = [s for each in listening if each.endpoint.is_tcp for s in (each.requests, each.events)]
+    while remote:
+        await asyncio.sleep(1)
+        if keys.any_withdrawn():
+            unbound = {own: own.getsockopt_string(zmq.LAST_ENDPOINT) for own in remote}
+            for own, address in unbound.items():
+                own.unbind(address)
+            while unbound:
+                await asyncio.sleep(0.05)  # the port is freed on another thread
+                for own in list(unbound):
+                    with suppress(zmq.ZMQError):
+                        own.bind(unbound[own])
+                        del unbound[own]
 
 
 @contextmanager

@@ -4,6 +4,7 @@ import fcntl
 import json
 import logging
 import os
+import shutil
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
@@ -16,6 +17,7 @@ from tunehound.index.errors import Code, TunehoundError
 from tunehound.index.library import checksums
 from tunehound.index.library.migrations import migrate
 from tunehound.index.library.schema import APPLICATION_ID, TABLES, VERSION, song_settings
+from tunehound.index.ncd.table import PUBLISHED
 
 log = logging.getLogger(__name__)
 
@@ -48,7 +50,7 @@ def explained(folder: Path) -> Iterator[None]:
         primary = getattr(error, "sqlite_errorcode", 0) & 0xFF
         raise store_error(folder, _CAUSES.get(primary, f"failed: {error}")) from error
     except OSError as error:
-        raise store_error(folder, f"cannot be used: {error.strerror}") from error
+        raise store_error(folder, f"cannot be used: {error.strerror or error}") from error
 
 
 @contextmanager
@@ -138,11 +140,20 @@ def back_up(folder: Path, target: Path) -> None:
                 with explained(folder):
                     _check_pages(copy, folder, "integrity_check")
                     _check_analyses(copy, folder, version)
+                _copy_the_rest(folder, target)
     except TunehoundError:
         if is_new:
             with suppress(OSError):
                 target.rmdir()
         raise
+
+
+def _copy_the_rest(folder: Path, target: Path) -> None:
+    """All that a start cannot make again."""
+    if (folder / "keys").exists():
+        shutil.copytree(folder / "keys", target / "keys", dirs_exist_ok=True)
+    if (folder / PUBLISHED).exists():
+        shutil.copy(folder / PUBLISHED, target)
 
 
 def _connect(folder: Path, *, write: bool) -> tuple[sqlite3.Connection, int]:

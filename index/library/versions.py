@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tunehound.index.arrays import Flags, Floats, Ints, Records, kernel
+from tunehound.index.arrays import Flags, Ints, Records, kernel
 from tunehound.index.match import points
 from tunehound.index.settings import ANALYSIS
 from tunehound.index.song import Song, VersionKind
@@ -51,8 +51,7 @@ def are_related(packed: bytes, other_packed: bytes) -> bool:
     """Tell whether either of two sounds is mostly made of the other."""
     one, other = points.unpack(packed), points.unpack(other_packed)
     return any(
-        _is_mostly(_find(_pieces(part), whole)[0])
-        for part, whole in ((one, other), (other, one))
+        _is_mostly(_find(_pieces(part), whole)[0]) for part, whole in ((one, other), (other, one))
     )
 
 
@@ -122,7 +121,7 @@ def _postings(song: Records) -> _Postings:
     return _Postings(song["frame"][order], bounds)
 
 
-def _find(pieces: _Pieces, song: Records) -> tuple[Flags, Floats, Ints]:
+def _find(pieces: _Pieces, song: Records) -> tuple[Flags, Ints]:
     """Return whether each piece is in a song, and by how many frames it lies later there."""
     shifts = _vote(pieces.frames, pieces.bands, *_postings(song))[1] - pieces.starts
     return _lie_at(pieces, shifts, song), shifts
@@ -136,7 +135,7 @@ def _lie_at(pieces: _Pieces, shifts: Ints, song: Records) -> Flags:
     held = np.sort(np.append(keys[:, None] + np.add.outer(near * points.CELLS, near).ravel(), -1))
     wanted = (own["frame"] + shifts[numbers]) * points.CELLS + own["cell"]
 
-    def share(astray: int) -> Floats:
+    def share(astray: int) -> np.ndarray:
         moved = wanted + astray * points.CELLS
         fits = held[held.searchsorted(moved).clip(max=len(held) - 1)] == moved
         return np.bincount(numbers, fits) / np.bincount(numbers)

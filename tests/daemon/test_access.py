@@ -5,10 +5,11 @@ from pathlib import Path
 
 import pytest
 import zmq
+from zmq.utils.monitor import recv_monitor_message
 
 from music import RATE, clip
 from plain import Plain
-from rig import Daemon, answer, code_of, free_ports, run, until
+from rig import PATIENCE, Daemon, answer, code_of, free_ports, run, until
 from tunehound.client import Client, Code
 from tunehound.daemon.keys import DaemonKeys, read_client_keys
 
@@ -45,6 +46,35 @@ def test_tcp_clients_with_a_key_may_ask_but_change_nothing(remote, stocked, scra
             events.next_after(lambda: answer(stocked.client.identify([clip(1)], RATE)))["type"]
             == "match"
         )
+
+
+def test_a_withdrawn_key_loses_its_connections_and_others_go_on(remote, stocked, scratch):
+    assert stocked.run("keys", "hall", cwd=scratch).status == 0
+    secret, public, daemon = read_client_keys(scratch / "kitchen.key")
+    keys = {"curve_secretkey": secret, "curve_publickey": public, "curve_serverkey": daemon}
+    host, port = remote.rsplit(":", 1)
+    with (
+        Plain(remote, **keys) as asking,
+        zmq.Context.instance().socket(zmq.SUB) as events,
+        Client(remote, key=scratch / "hall.key") as hall,
+    ):
+        for name, value in keys.items():
+            setattr(events, name, value)
+        joined = zmq.EVENT_HANDSHAKE_SUCCEEDED | zmq.EVENT_HANDSHAKE_FAILED_AUTH
+        monitors = [events.get_monitor_socket(joined)]
+        events.connect(f"{host}:{int(port) + 1}")
+        assert next_event(monitors[0]) == zmq.EVENT_HANDSHAKE_SUCCEEDED
+        asking.send("status")
+        assert asking.next()["type"] == "done" and hall.status()
+        monitors.append(asking.socket.get_monitor_socket(joined))
+        (stocked.store / "keys" / "allowed" / "kitchen").unlink()
+        assert list(map(next_event, monitors)) == 2 * [zmq.EVENT_HANDSHAKE_FAILED_AUTH]
+        assert hall.status()
+
+
+def next_event(monitor):
+    assert monitor.poll(PATIENCE * 1000)
+    return recv_monitor_message(monitor)["event"]
 
 
 def test_a_wrong_key_is_reported_as_a_wrong_key(remote, stocked, scratch):

@@ -8,6 +8,7 @@ import pytest
 from music import RATE, clip, write
 from rig import Daemon, answer, code_of, until
 from scanning import ids, opened, scan
+from tunehound.daemon.keys import DaemonKeys
 from tunehound.index.errors import Code
 from tunehound.index.library import analyse, database, store
 
@@ -78,6 +79,18 @@ def test_a_new_analysis_replaces_the_old_and_songs_keep_their_ids(root, monkeypa
         assert library.store.sounds.summaries(sounds)[0] == b"\0\x3c" * 898
         assert library.store.database.read("SELECT analysis FROM sounds") == [(2,), (2,)]
         assert not library.to_analyse_again()
+
+
+def test_a_backup_holds_the_keys_and_the_ncd_table(root):
+    DaemonKeys(root / "store").admit("kitchen", root / "kitchen.key")
+    (root / "store" / "ncd.npz").write_text("a table")
+    database.back_up(root / "store", root / "copy")
+    for name in ("keys/daemon.secret", "keys/allowed/kitchen", "ncd.npz"):
+        original, copy = (root / folder / name for folder in ("store", "copy"))
+        assert (copy.read_text(), copy.stat().st_mode) == (
+            original.read_text(),
+            original.stat().st_mode,
+        )
 
 
 def test_a_backup_of_a_store_with_any_damaged_page_fails_and_leaves_nothing(root):
