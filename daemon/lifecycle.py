@@ -33,6 +33,7 @@ async def serve(config: DaemonConfig, on_ready: Callable[[], None]) -> None:
     """Run until cancelled. Requests that come while the library loads wait for it."""
     async with AsyncExitStack() as stack:
         stack.enter_context(database.claim(config.store))
+        stack.callback(gc.unfreeze)  # see _uncollected
         keys = DaemonKeys(config.store)
         listening = stack.enter_context(open_sockets(config, keys))
         loaded: asyncio.Future[Service] = asyncio.Future()

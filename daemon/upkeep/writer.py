@@ -43,7 +43,7 @@ class Writer:
     async def publish_changes(self) -> None:
         while True:
             await asyncio.sleep(_PUBLISH_SECONDS)
-            if self.library.inventory.news:
+            if self.library.inventory.news or self.library.inventory.has_changed:
                 await self.publish()
 
     async def merge_segments(self) -> None:

@@ -2,6 +2,8 @@
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
+from msgspec.structs import replace
+
 from tunehound.index.errors import TunehoundError
 from tunehound.index.library.analyse import Sound
 from tunehound.index.library.exclusions import Exclusions
@@ -25,6 +27,7 @@ class Inventory:
         self.songs = {song.id: song for song in store.songs()}  # ascending, hidden ones too
         self.hidden: set[str] = set()  # paths
         self.news: Changes = []
+        self.has_changed = False  # since the last snapshot, if only in what users never see
         self._twins: dict[bytes, tuple[str, ...]] = {}  # paths, by fingerprint
         self._at: dict[str, tuple[Song, ...]] = {}
         for file in store.files():
@@ -115,7 +118,8 @@ class Inventory:
             del self.songs[song_id]
         after = dict(self._shown_at(stored))
         changes: Changes = [("removed", song) for key, song in before.items() if key not in after]
-        changes += [(_change(before.get(k), s), s) for k, s in after.items() if before.get(k) != s]
+        changes += [(kind, s) for key, s in after.items() if (kind := _change(before.get(key), s))]
+        self.has_changed |= before != after
         self.news += changes
         return changes
 
@@ -145,9 +149,12 @@ class Inventory:
             self.hidden.discard(path)
 
 
-def _change(before: Song | None, after: Song) -> Change:
+def _change(before: Song | None, after: Song) -> Change | None:
     if before is None:
         return "added"
+    unseen = ("sound", "recording", "lead", "bandwidth")
+    if replace(before, **{name: getattr(after, name) for name in unseen}) == after:
+        return None
     if after.offline:
         return "updated" if before.offline and before.path == after.path else "offline"
     if before.path != after.path:

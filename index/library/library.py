@@ -41,7 +41,7 @@ class Library:
 
     def publish(self) -> Changes:
         """Make the changes since the last call searchable, and return them."""
-        if self.inventory.news or not self._blanks <= self.store.sounds.damaged:
+        if self.inventory.has_changed or not self._blanks <= self.store.sounds.damaged:
             self._refresh()
         changes, self.inventory.news = self.inventory.news, []
         self._level(self.snapshot.copies.get(song.recording, ()) for _, song in changes)
@@ -208,3 +208,4 @@ class Library:
             Snapshot(index, curator, self.snapshot.ncd),
             set(sounds.damaged),
         )
+        self.inventory.has_changed = False

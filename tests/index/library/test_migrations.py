@@ -117,6 +117,9 @@ def test_a_new_copy_has_the_old_ones_measured(root):
         assert not library.to_analyse_again()
         scan(library, write(root / "new.wav", clip(0, 0, 12) / 3))
         assert {Path(p).name for p in library.to_analyse_again()} == {"Alder.flac", "copy.wav"}
+        twin = shutil.copy(root / ".stray.flac", root / "twin.flac")
+        assert [change for change, _ in scan(library, twin).changes] == ["added"]
+        assert library.snapshot.songs[7].bandwidth
 
 
 KILLED_AT_A_STATEMENT = """
