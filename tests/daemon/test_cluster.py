@@ -97,4 +97,4 @@ def test_a_lost_scheduler_stops_the_scan_and_blames_no_file(cluster, scratch, mu
         until(lambda: cluster.client.who_has())
         cluster.processes["scheduler"].kill()
         assert adding.result() == Code.WORKER
-        assert far.client.status().failed == 0
+        assert [failure.path for failure in far.client.status().failures] == [music]
