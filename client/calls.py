@@ -6,6 +6,7 @@ caller's audio, and the client that drives it does the waiting in its own way.
 
 import os
 import re
+import sys
 from collections.abc import Callable, Generator, Iterable
 from contextlib import closing
 from itertools import islice
@@ -44,15 +45,17 @@ def status(link: Link) -> Call[replies.Status]:
     yield from ask(link, requests.GetStatus())
 
 
-def songs(link: Link, text: str = "") -> Call[Song]:
-    """Yield the songs whose tags or path hold all the words, in order of id."""
-    after = 0
-    while True:
-        page = yield from _single(link, requests.ListSongs(text, after))
+def songs(
+    link: Link, text: str = "", *, where: str = "", after: int = 0, limit: int | None = None
+) -> Call[Song]:
+    """Yield, in order of id, the songs that pass a rule and whose tags or path hold the words."""
+    left = sys.maxsize if limit is None else limit
+    while size := min(left, limits.PAGE):
+        page = yield from _single(link, requests.ListSongs(text, after, where, size))
         yield from page.songs
-        if len(page.songs) < limits.PAGE:
+        if len(page.songs) < size:
             return
-        after = page.songs[-1].id
+        after, left = page.songs[-1].id, left - size
 
 
 def find(link: Link, song: SongName) -> Call[Song]:
@@ -104,7 +107,7 @@ def playlist(
     to: SongName | None = None,
     exclude: Iterable[SongName] = (),
 ) -> Call[replies.Playlist]:
-    """Return a playlist that starts from the seeds."""
+    """Return a playlist that starts from the seeds. With a rule or sounds, it needs none."""
     end = None if to is None else pick(to)
     yield from ask(link, requests.MakePlaylist(_picks(seeds), recipe, end, _picks(exclude)))
 

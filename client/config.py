@@ -11,7 +11,8 @@ from tunehound.daemon.config import DaemonConfig
 from tunehound.daemon.endpoints import parse_endpoint
 from tunehound.index.errors import Code, TunehoundError
 
-_LISTS = ("folders", "exclude", "mpd_map")
+_PATH_LISTS = ("folders", "exclude", "mpd_map")
+_LISTS = (*_PATH_LISTS, "may_play")
 
 
 class Config(DaemonConfig, frozen=True):
@@ -30,7 +31,7 @@ def load_config(file: Path | None = None, **flags: Any) -> Config:
     for name in Config.__struct_fields__:
         variable = f"TUNEHOUND_{name.upper()}"
         if text := os.environ.get(variable):
-            value = text.split(os.pathsep) if name in _LISTS else text
+            value = text.split(os.pathsep) if name in _PATH_LISTS else text
             settings |= _checked({name: value}, variable, Path())
     given = {name: value for name, value in flags.items() if value not in (None, [])}
     return Config(**settings | _checked(given, "the command line", Path()))
@@ -77,7 +78,13 @@ def _checked(settings: dict[str, Any], source: str, base: Path) -> dict[str, Any
         parse_endpoint(config.endpoint)
         if config.remote and not parse_endpoint(config.remote).is_tcp:
             raise ValueError("`remote` must look like tcp://0.0.0.0:5858")
+        for rule in config.may_play:
+            from tunehound.index.rules.syntax import parse_rule
+
+            parse_rule(rule)
     except (msgspec.ValidationError, ValueError) as error:
         message = ": ".join(filter(None, (source, *field_and_problem(error))))
         raise TunehoundError(Code.BAD_USAGE, message) from None
+    except TunehoundError as error:
+        raise TunehoundError(error.code, f"{source}: {error}") from None
     return {name: getattr(config, name) for name in settings}

@@ -16,6 +16,7 @@ class DaemonConfig(Struct, frozen=True):
     store: Path = field(default_factory=lambda: platformdirs.user_data_path("tunehound"))
     folders: tuple[Path, ...] = ()
     exclude: tuple[str, ...] = ()
+    may_play: tuple[str, ...] = ()
     remote: str | None = None
     cluster: str | None = None
     workers: Annotated[int, Meta(ge=1, le=1024)] | None = None

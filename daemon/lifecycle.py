@@ -71,7 +71,7 @@ def _load(config: DaemonConfig) -> Library:
         try:
             log.info("starting; the first time, compiling takes up to a minute")
             warm_up()
-            library = Library(Store(config.store, write=True), config.exclude)
+            library = Library(Store(config.store, write=True), config.exclude, config.may_play)
         finally:
             checked.result()  # damage explains any other failure
     library.remember(map(os.fspath, config.folders))

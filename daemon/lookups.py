@@ -17,8 +17,8 @@ def look_up(request: requests.Lookup, snapshot: Snapshot) -> list[replies.Reply]
         return views.picked(snapshot, pick)[0]
 
     match request:
-        case requests.ListSongs(text, after):
-            page = islice(snapshot.search(text, after), limits.PAGE)
+        case requests.ListSongs(text, after, where, limit):
+            page = islice(snapshot.search(text, after, where), limit)
             return [replies.Songs(tuple(map(views.shown, page)))]
         case requests.Find(pick, with_copies):
             found = song(pick)

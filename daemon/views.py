@@ -28,6 +28,8 @@ def shown(song: Song) -> replies.Song:
         end=song.end,
         sheet=Path(song.sheet) if song.sheet else None,
         position=song.position,
+        speech=song.speech,
+        sounds=song.sounds,
     )
 
 
@@ -47,4 +49,6 @@ def playlist(
     songs = (
         replies.ScoredSong(**asdict(shown(song)), score=float(score)) for song, score in entries
     )
-    return replies.Playlist(recipe.model, tuple(songs))
+    named = [*seeds, to] if to else seeds
+    note = snapshot.curator.why_empty(recipe, named) if len(entries) <= len(named) else ""
+    return replies.Playlist(recipe.model, tuple(songs), note)

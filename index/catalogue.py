@@ -2,12 +2,16 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from operator import attrgetter
 from typing import Self, TypeVar
 
+import numpy as np
 from msgspec.structs import replace
 
+from tunehound.index.arrays import Ints
 from tunehound.index.audio.quality import quality_rank
+from tunehound.index.rules.columns import Columns
 from tunehound.index.song import RecordingId, Song, SongId, SoundId
 from tunehound.index.tags import is_placeholder
 
@@ -44,15 +48,19 @@ class Catalogue:
     def files(self, row: int) -> tuple[Song, ...]:
         return self.by_sound.get(self.sounds[row], ())
 
-    def vacant_rows(self) -> list[int]:
-        if len(self.by_sound) == len(self.rows):
-            return []
-        return [row for sound, row in self.rows.items() if sound not in self.by_sound]
+    @cached_property
+    def columns(self) -> Columns:
+        return Columns(list(self.songs.values()))
 
-    def best_copy(self, song: Song) -> Song | None:
-        """The song that stands for this one's recording, unless all its copies are offline."""
-        best = representative(self.by_recording[song.recording])
-        return None if best.offline else best
+    @cached_property
+    def places(self) -> dict[int, int]:
+        """Each song's place in the columns, by its id."""
+        return dict(zip(self.songs, range(len(self.songs)), strict=True))
+
+    @cached_property
+    def song_rows(self) -> Ints:
+        """The row of the song at each place."""
+        return np.array([self.rows[song.sound] for song in self.songs.values()], np.intp)
 
 
 def best_file(song: Song) -> tuple[bool, tuple[float, ...], bool, float, int]:
@@ -69,11 +77,11 @@ def best_tags(copies: Iterable[Song]) -> Song | None:
     return best if best.tags.worth else None
 
 
-def representative(copies: Sequence[Song]) -> Song:
-    """Return the copy with the best audio. If it lacks a title or artist, it borrows tags."""
+def representative(copies: Sequence[Song], among: Sequence[Song] = ()) -> Song:
+    """Return the best audio of all copies, or `among` some. If it lacks a name, it borrows tags."""
     if len(copies) == 1:
         return copies[0]
-    best = max(copies, key=best_file)
+    best = max(among or copies, key=best_file)
     nameless = is_placeholder(best.tags.title) or is_placeholder(best.artist)
     if not nameless or (lender := best_tags([best, *copies])) is None:
         return best

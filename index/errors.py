@@ -18,6 +18,7 @@ class Code(StrEnum):
     NO_SUCH_SONG = "no_such_song"
     AMBIGUOUS_SONG = "ambiguous_song"
     NO_NCD = "no_ncd"
+    NO_MODEL = "no_model"
     OFFLINE = "offline"
     FORBIDDEN = "forbidden"
     BUSY = "busy"

@@ -47,3 +47,5 @@ class Song(Struct, frozen=True, gc=False):
     position: int = 0  # its place in the sheet, from 1
     tags: Tags = Tags()
     bandwidth: float | None = None  # Hz; None if its sound dates from before that was measured
+    speech: bool = False  # by its tags or its sound
+    sounds: tuple[str, ...] = ()  # the model's tags, strongest first; none until it is described

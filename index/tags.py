@@ -2,6 +2,7 @@
 
 import re
 from typing import NamedTuple
+from unicodedata import combining, normalize
 
 from msgspec import Struct
 
@@ -65,3 +66,10 @@ def is_placeholder(text: str) -> bool:
     if not any(map(str.isalpha, text)):
         return re.fullmatch(r"(0\d*|[\s?_-]*)", text) is not None
     return _PLACEHOLDER.fullmatch(text) is not None
+
+
+def plain(text: str) -> str:
+    """Drop case and accents, which people leave out when they type."""
+    if text.isascii():
+        return text.lower()
+    return "".join(c for c in normalize("NFKD", text.casefold()) if not combining(c))

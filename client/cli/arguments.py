@@ -28,6 +28,15 @@ class _Version(Action):
         parser.exit()
 
 
+class _Once(Action):
+    """A second value would silently replace the first."""
+
+    def __call__(self, parser: ArgumentParser, options: Namespace, value: Any, *_: Any) -> None:  # type: ignore[override]
+        if getattr(options, self.dest):
+            parser.error(f"give --{self.dest} once, with all its terms in one pair of quotes")
+        setattr(options, self.dest, value)
+
+
 def parse(arguments: Sequence[str]) -> Namespace:
     parser = ArgumentParser(
         prog="tunehound",
@@ -104,7 +113,7 @@ def _playlists(commands: Any) -> None:
         commands, "playlist", "playlists:playlist", "make a playlist from some songs"
     )
     add = playlist.add_argument
-    add("songs", nargs="+", metavar="SONG", help=_SONG)
+    add("songs", nargs="*", metavar="SONG", help=f"{_SONG}; --where or --sounds may stand in")
     add("--model", choices=get_args(Model), help="how songs are chosen (default: dom)")
     _list_options(playlist)
     add("--weights", type=numbers, metavar="W,W,…", help="how much each SONG counts")
@@ -147,6 +156,7 @@ def _playlists(commands: Any) -> None:
     dj = _command(commands, "dj", "playlists:dj", "keep MPD's queue two songs ahead")
     dj.add_argument("--model", choices=get_args(Model), help="how songs are chosen (default: stm)")
     _distance_option(dj)
+    _pool_options(dj)
     _mpd_options(dj)
 
     ncd = commands.add_parser("ncd", help="compression distances between songs")
@@ -176,6 +186,7 @@ def _library(commands: Any) -> None:
     remove.add_argument("songs", nargs="+", metavar="SONG", help=f"{_SONG}; or a folder")
     songs = _command(commands, "songs", "library:songs", "list the library")
     songs.add_argument("words", nargs="*", metavar="TEXT", help="only songs that hold these words")
+    _where_option(songs)
     songs.add_argument("-l", "--long", action="store_true", help="also show all tags, and the file")
     duplicates = _command(
         commands, "duplicates", "library:duplicates", "list copies, and mark the one to keep"
@@ -214,6 +225,24 @@ def _operating(commands: Any) -> None:
 def _list_options(parser: ArgumentParser) -> None:
     parser.add_argument("--size", type=int, metavar="N", help="songs in a playlist (default: 10)")
     _distance_option(parser)
+    _pool_options(parser)
+
+
+def _pool_options(parser: ArgumentParser) -> None:
+    group = parser.add_argument_group("what may play")
+    _where_option(group)
+    add = group.add_argument
+    add("--sounds", metavar="WORDS", help="such as 'chill jazz'; needs `tunehound model add`")
+    add(
+        "--everything",
+        action="store_true",
+        help="also speech, jingles, long sets, and what the setting may_play bars",
+    )
+
+
+def _where_option(parser: Any) -> None:
+    summary = "only songs that pass this, such as 'genre:jazz year:1990..1999 ^genre:christmas'"
+    parser.add_argument("--where", action=_Once, default="", metavar="RULE", help=summary)
 
 
 def _distance_option(parser: ArgumentParser) -> None:

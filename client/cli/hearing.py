@@ -64,6 +64,10 @@ def _check(options: Namespace, config: Config) -> None:
     """Refuse a mistake before any indexing or listening."""
     if len(options.files) > 1 and (options.follow or options.queue or options.plot):
         raise TunehoundError(Code.BAD_USAGE, "--follow, --queue and --plot take one file")
+    if options.where:
+        from tunehound.index.rules.syntax import parse_rule
+
+        parse_rule(options.where)
     if options.plot and options.follow:
         raise TunehoundError(Code.BAD_USAGE, "--plot draws one answer, so not with --follow")
     if options.plot:

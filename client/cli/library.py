@@ -98,15 +98,21 @@ def _confirmed(client: Client, names: list[str]) -> Iterator[str | int]:
 
 def songs(options: Namespace, config: Config, output: Output) -> None:
     with Client(config=config) as client:
-        for song in client.songs(" ".join(options.words)):
+        song = None
+        for song in client.songs(" ".join(options.words), where=options.where):
             lines = [song_line(song), *(_details(song) if options.long else ())]
             output.show(song, lines, type="song")
+    if not song and not output.json:
+        searched = options.words or options.where
+        output.note("No song matches." if searched else "The library is empty.")
 
 
 def _details(song: Song) -> Iterator[str]:
     tags = {name.replace("_", " "): getattr(song, name) for name in _MORE_TAGS}
     if known := [f"{name}: {value}" for name, value in tags.items() if value]:
         yield f"{'':16}{' · '.join(known)}"
+    if heard := ["speech"] if song.speech else song.sounds:
+        yield f"{'':16}sounds: {', '.join(heard)}"
     yield f"{'':16}{' '.join(_format(song).split())}  {place(song)}"
 
 

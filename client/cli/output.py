@@ -18,6 +18,7 @@ _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff
 _BAD_INPUT = (
     *(Code.BAD_AUDIO, Code.BAD_MESSAGE, Code.BAD_USAGE, Code.TOO_LARGE, Code.NOT_AUDIO),
     *(Code.NOT_FOUND, Code.UNREADABLE, Code.NO_SUCH_SONG, Code.AMBIGUOUS_SONG, Code.NO_NCD),
+    Code.NO_MODEL,
 )
 _REASONS = {
     "unknown": "no song in the library sounds like this",
@@ -105,7 +106,9 @@ def place(song: Song) -> str:
 
 def playlist_lines(playlist: Playlist, heading: str = "") -> Sequence[str]:
     rows = (f"{song.score:>8.3f}{song_line(song)}" for song in playlist.songs)
-    return [heading or _MODELS[playlist.model], f"{'score':>8}{'id':>6} {'length':>7}", *rows]
+    columns = f"{'score':>8}{'id':>6} {'length':>7}"
+    note = [f"Nothing follows: {playlist.note}."] if playlist.note else []
+    return [heading or _MODELS[playlist.model], columns, *rows, *note]
 
 
 def answer_lines(answer: Match | NoMatch) -> Sequence[str]:

@@ -31,6 +31,8 @@ def playlist(options: Namespace, config: Config, output: Output) -> None:
         if form == "table" and not options.output:
             output.show(made, table)
             return
+        if made.note:
+            output.note(f"Nothing follows: {made.note}.")
         lines = map(safe, table) if form == "table" else m3u.lines(client, made.songs, form)
         # Bytes, so that a name that is not UTF-8 still opens its file.
         content = b"".join(os.fsencode(line) + b"\n" for line in lines)

@@ -42,6 +42,9 @@ class Song(Struct, frozen=True):
     sheet: Path | None = None  # the CUE sheet that cuts it out, unless that is embedded
     position: int = 0  # its place in the sheet, from 1
 
+    speech: bool = False  # by its tags or its sound
+    sounds: tuple[str, ...] = ()  # what the pretrained model hears in it, the strongest first
+
 
 class ScoredSong(Song, frozen=True, kw_only=True):
     """A song in a playlist. A higher score is a better fit."""
@@ -101,6 +104,7 @@ class Playlist(Message, frozen=True, tag="playlist"):
 
     model: Model
     songs: tuple[ScoredSong, ...]
+    note: str = ""  # for people: why no song follows the seeds
 
 
 class Patterns(Message, frozen=True, tag="patterns"):
@@ -175,6 +179,9 @@ class Status(Message, frozen=True, tag="status"):
     scan: Scan | None
     ncd: bool
     queries: dict[Literal["open", "matched", "unmatched", "unfinished"], int]
+    model: bool = False  # the pretrained model has been added
+    described: int = 0  # songs, by that model
+    sounds: tuple[str, ...] = ()  # the words that it knows
 
 
 class Alive(Message, frozen=True, tag="alive"):

@@ -54,10 +54,12 @@ class GetStatus(Message, frozen=True, tag="status"):
 
 
 class ListSongs(Message, frozen=True, tag="songs"):
-    """One page of the songs whose tags or path hold all the words, in order of id."""
+    """One page of the songs whose tags or path hold all the words, and that pass a rule."""
 
     text: Text = ""
     after: Count = 0
+    where: Text = ""
+    limit: Annotated[int, Meta(ge=1, le=limits.PAGE)] = limits.PAGE
 
 
 class Find(Message, frozen=True, tag="find"):
@@ -70,7 +72,7 @@ class ListDuplicates(Message, frozen=True, tag="duplicates"):
 
 
 class MakePlaylist(Message, frozen=True, tag="playlist"):
-    seeds: Annotated[tuple[Pick, ...], Meta(min_length=1, max_length=limits.SEEDS)]
+    seeds: Annotated[tuple[Pick, ...], Meta(max_length=limits.SEEDS)] = ()
     recipe: Recipe = Recipe()
     to: Pick | None = None
     exclude: tuple[Pick, ...] = ()

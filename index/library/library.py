@@ -25,12 +25,14 @@ from tunehound.index.song import Song, SoundId
 class Library:
     """The store's one writer. Only one thread may call it; any may read `snapshot`."""
 
-    def __init__(self, store: Store, exclude: Collection[str] = ()) -> None:
+    def __init__(
+        self, store: Store, exclude: Collection[str] = (), may_play: Sequence[str] = ()
+    ) -> None:
         self.store = store
         self.segments = Segments(store)
         self.inventory = Inventory(store, exclude)
         self.intake = Intake(self.inventory)
-        self.snapshot = Snapshot(Index([], {}), Curator(), None)
+        self.snapshot = Snapshot(Index([], {}), Curator(tuple(may_play)), None)
         self._blanks: set[SoundId] = set()  # damaged sounds, which the snapshot may hold as blank
         self._refresh()
         self._level(self.snapshot.copies.values())
@@ -200,7 +202,8 @@ class Library:
 
     def _refresh(self) -> None:
         sounds = self.store.sounds
-        curator = self.snapshot.curator if self._blanks <= sounds.damaged else Curator()
+        curator = self.snapshot.curator
+        curator = curator if self._blanks <= sounds.damaged else Curator(curator.standing)
         curator = curator.updated(self.inventory.shown(), sounds.summaries)
         by_sound = curator.catalogue.by_sound
         index = Index(self.segments.stock(by_sound.keys()), by_sound)

@@ -6,15 +6,19 @@ from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
-from unicodedata import combining, normalize
+from operator import attrgetter
+from unicodedata import normalize
+
+import numpy as np
 
 from tunehound.index.catalogue import best_file, representative
 from tunehound.index.errors import Code, TunehoundError
 from tunehound.index.match.index import Index
 from tunehound.index.ncd.table import NcdTable
 from tunehound.index.playlists.curator import Curator
+from tunehound.index.rules.syntax import parse_rule
 from tunehound.index.song import RecordingId, Song
+from tunehound.index.tags import plain
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,17 +57,20 @@ class Snapshot:
 
     def titled(self, words: str) -> list[Song]:
         """Return the songs whose whole title is among the words, and whose tags hold the rest."""
-        wanted = _plain(words).split()
+        wanted = plain(words).split()
         found = [song for song, tags in self._by_tags if _holds(tags, wanted)] if wanted else []
-        exact = [song for song in found if _plain(song.title).split() == wanted]
-        return exact or [song for song in found if set(_plain(song.title).split()) <= set(wanted)]
+        exact = [song for song in found if plain(song.title).split() == wanted]
+        return exact or [song for song in found if set(plain(song.title).split()) <= set(wanted)]
 
-    def search(self, text: str, after: int = 0) -> Iterator[Song]:
-        """Yield the songs past an id whose tags or path hold all the words."""
-        words = _plain(text).split()
-        for song in islice(self.songs.values(), bisect_right(list(self.songs), after), None):
-            if not words or _holds(f"{_tags(song)} {_plain(song.path)}", words):
-                yield song
+    def search(self, text: str, after: int = 0, where: str = "") -> Iterator[Song]:
+        """Yield the songs past an id that pass a rule, and whose tags or path hold the words."""
+        columns = self.curator.catalogue.columns
+        start = bisect_right(columns.songs, after, key=attrgetter("id"))
+        places = (start + np.flatnonzero(columns.passing(parse_rule(where))[start:])).tolist()
+        for word in set(plain(text).split()):
+            texts = self._searchable
+            places = [place for place in places if word in texts[place]]
+        return map(columns.songs.__getitem__, places)
 
     def find(self, song_id: int | None, path: str, words: str | None) -> list[Song]:
         """Return the one song that is meant or else a file's tracks, or a recording's copies."""
@@ -71,11 +78,11 @@ class Snapshot:
             return [self.songs[song_id]]
         if songs := self.at(path):
             return songs
-        wanted = _plain(words or "").split()
+        wanted = plain(words or "").split()
         found = [song for song, tags in self._by_tags if _holds(tags, wanted)] if wanted else []
-        found = [song for song in found if _plain(song.title).split() == wanted] or found
+        found = [song for song in found if plain(song.title).split() == wanted] or found
         if wanted and not found:
-            names = ((song, _plain(os.path.basename(song.path))) for song in self.songs.values())
+            names = ((song, plain(os.path.basename(song.path))) for song in self.songs.values())
             found = [song for song, name in names if name.split() == wanted]
         if not found:
             meant = words or (path if song_id is None else f"the id {song_id}")
@@ -94,6 +101,10 @@ class Snapshot:
         return songs
 
     @cached_property
+    def _searchable(self) -> list[str]:
+        return [plain(f"{s.title} {s.artist} {s.album} {s.path}") for s in self.songs.values()]
+
+    @cached_property
     def _by_tags(self) -> list[tuple[Song, str]]:
         return [(song, _tags(song)) for song in self.songs.values()]
 
@@ -105,15 +116,8 @@ def ambiguous(words: str, songs: Sequence[Song]) -> TunehoundError:
 
 
 def _tags(song: Song) -> str:
-    return _plain(f"{song.title} {song.artist} {song.album}")
+    return plain(f"{song.title} {song.artist} {song.album}")
 
 
 def _holds(text: str, words: Iterable[str]) -> bool:
     return all(word in text for word in words)
-
-
-def _plain(text: str) -> str:
-    """Drop case and accents, which people leave out when they type."""
-    if text.isascii():
-        return text.lower()
-    return "".join(c for c in normalize("NFKD", text.casefold()) if not combining(c))

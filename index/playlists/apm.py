@@ -8,11 +8,9 @@ Sequences are (second, song) arrays. *Masks* are (second of the seed, song): bit
 song's second j is within the tolerance of that second of the seed.
 """
 
-from collections.abc import Sequence
-
 import numpy as np
 
-from tunehound.index.arrays import Ints, kernel
+from tunehound.index.arrays import Flags, Ints, kernel
 from tunehound.index.playlists.gapless import Gapless
 from tunehound.index.playlists.gappy import Gappy
 from tunehound.index.playlists.ranking import Ranking, ranked
@@ -26,12 +24,13 @@ def unpack(amplitudes: bytes) -> Ints:
 
 
 def patterns(
-    seed: Ints, sequences: Ints, recipe: Recipe, ignored: Sequence[int] = ()
+    seed: Ints, sequences: Ints, recipe: Recipe, ignored: Flags | None = None
 ) -> Gappy | Gapless:
     """The patterns that a seed shares with each sequence; with the ignored ones, none."""
     seed = seed[seed != BLANK]
     masks = _masks(seed, np.ascontiguousarray(sequences), int(recipe.tolerance / STEP + 1e-6))
-    masks[:, list(ignored)] = 0
+    if ignored is not None:
+        masks[:, ignored] = 0
     return (Gapless if recipe.gapless else Gappy)(seed, masks, recipe.shortest_pattern)
 
 

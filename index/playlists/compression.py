@@ -8,7 +8,7 @@ import numpy as np
 from tunehound.index.arrays import Floats
 from tunehound.index.catalogue import Catalogue
 from tunehound.index.ncd.table import NcdTable
-from tunehound.index.playlists.ranking import Distance, Ranking, ranked
+from tunehound.index.playlists.ranking import Distance
 
 _CONTRAST = 4  # NCDs differ less than cosines do; this spreads the scores alike
 
@@ -33,9 +33,6 @@ class NcdDistance:
                 similarities[other] = (1 - math.tanh(_CONTRAST * ncd)) / 2
         similarities[row] = 1
         return similarities
-
-    def nearest(self, row: int) -> Ranking:
-        return ranked(self.similarities(row))
 
 
 def vorbis_kilobytes(table: NcdTable, catalogue: Catalogue) -> Floats:

@@ -10,13 +10,15 @@ from msgspec import structs
 from tunehound.index.arrays import Floats, Ints
 from tunehound.index.catalogue import Catalogue
 from tunehound.index.errors import Code, TunehoundError
+from tunehound.index.model.vocabulary import no_model
 from tunehound.index.ncd.table import NcdTable
 from tunehound.index.playlists import apm, models
 from tunehound.index.playlists.compression import NcdDistance, vorbis_kilobytes
 from tunehound.index.playlists.descriptor_distance import DescriptorDistance
 from tunehound.index.playlists.energy import energy_ranking
 from tunehound.index.playlists.lineup import Entry, Lineup
-from tunehound.index.playlists.ranking import Distance, Ranking
+from tunehound.index.playlists.pool import Pool, limits, why_empty
+from tunehound.index.playlists.ranking import Distance, Ranking, ranked
 from tunehound.index.playlists.recipe import Recipe
 from tunehound.index.profile import descriptor
 from tunehound.index.profile.loudness import STEP
@@ -31,6 +33,7 @@ Loader = Callable[[Sequence[int]], tuple[bytes, bytes, Sequence[float]]]
 class Curator:
     """Makes playlists. It never changes, so any number of threads may use it."""
 
+    standing: tuple[str, ...] = ()  # rules that every song in a playlist must pass
     catalogue: Catalogue = field(default_factory=Catalogue)
     _descriptors: DescriptorDistance = field(default_factory=DescriptorDistance)
     _amplitudes: Ints = field(default_factory=lambda: apm.unpack(b""))
@@ -47,11 +50,12 @@ class Curator:
         rows, new = len(catalogue.sounds), catalogue.sounds[len(self._rms) :]
         outgrown = new and (rows <= SAMPLE or rows >= 2 * self._fitted)
         if self._fitted and (outgrown or 2 * len(catalogue.by_sound) <= rows):
-            return type(self)().updated(songs, load)
+            return type(self)(self.standing).updated(songs, load)
         if not new:
             return replace(self, catalogue=catalogue)
         descriptors, amplitudes, rms = load(new)
         return type(self)(
+            self.standing,
             catalogue,
             self._descriptors.extended(descriptor.unpack(descriptors)),
             np.concatenate([self._amplitudes, apm.unpack(amplitudes)], axis=1),
@@ -69,11 +73,15 @@ class Curator:
     ) -> list[Entry]:
         """Return songs with their scores, seed first. `exclude` holds ids, and spares the seeds."""
         _check(recipe, seeds, to)
+        if recipe.sounds:
+            raise no_model()
+        pool = Pool.of(self.catalogue, [rule for rule, _ in limits(recipe, self.standing)])
         named = [*seeds, to] if to else seeds
         for song in named:
             self._row(song)
         exclude = set(exclude) - {song.id for song in named}
-        lineup = Lineup(self.catalogue, recipe.size, recipe.raw, exclude)
+        lineup = Lineup(pool, recipe.size, recipe.raw, exclude, recipe.model in ("dom", "stm"))
+        seeds = seeds or [self._first(recipe, lineup)]
         if to:
             models.path(lineup, seeds[0], to, self._distance(recipe, table))
         elif len(seeds) > 1:
@@ -83,8 +91,12 @@ class Curator:
         elif recipe.model == "stm":
             models.smooth_transition(lineup, seeds[0], self._distance(recipe, table))
         else:
-            models.ordering(lineup, seeds[0], self._ranking(recipe, seeds[0], table))
+            models.ordering(lineup, seeds[0], self._ranking(recipe, seeds[0], table, pool))
         return lineup.entries
+
+    def why_empty(self, recipe: Recipe, seeds: Sequence[Song]) -> str:
+        """Tell a person which rule leaves no song to follow the seeds, if one does."""
+        return why_empty(self.catalogue, limits(recipe, self.standing), seeds)
 
     def shared_patterns(
         self, recipe: Recipe, a: Song, b: Song, limit: int
@@ -94,6 +106,14 @@ class Curator:
         shared = apm.patterns(seed, other, recipe)
         listed = [[round(steps * STEP, 2) for steps in p] for p in shared.longest(0, limit)]
         return int(shared.counts[0]), listed
+
+    def _first(self, recipe: Recipe, lineup: Lineup) -> Song:
+        """Choose a seed by chance."""
+        chances = np.random.default_rng().random(len(self._rms), np.float32)
+        if lineup.pick(lineup.files(lineup.ranked(chances)), 1):
+            return self.catalogue.songs[lineup.entries.pop()[0].id]
+        why = self.why_empty(recipe, ()) or "the library has no such song that can play"
+        raise TunehoundError(Code.NO_SUCH_SONG, why)
 
     def _row(self, song: Song) -> int:
         if self.catalogue.songs.get(song.id) != song:
@@ -108,14 +128,19 @@ class Curator:
             raise TunehoundError(Code.NO_NCD, message)
         return NcdDistance(table, self.catalogue, self._descriptors)
 
-    def _ranking(self, recipe: Recipe, seed: Song, table: NcdTable | None) -> Ranking:
+    def _ranking(self, recipe: Recipe, seed: Song, table: NcdTable | None, pool: Pool) -> Ranking:
         row = self._row(seed)
         if recipe.model == "dom":
-            return self._distance(recipe, table).nearest(row)
+            return ranked(
+                np.where(pool.rows, self._distance(recipe, table).similarities(row), np.nan)
+            )
         if recipe.model == "energy":
             kilobytes = vorbis_kilobytes(table, self.catalogue) if table else None
-            return energy_ranking(row, self._rms, kilobytes, recipe)
-        ignored = self.catalogue.vacant_rows() + self._own_rows(seed, recipe.raw)
+            rms = np.where(pool.rows, self._rms, np.nan)
+            rms[row] = self._rms[row]
+            return energy_ranking(row, rms, kilobytes, recipe)
+        ignored = ~pool.rows
+        ignored[self._own_rows(seed, recipe.raw)] = True
         shared = apm.patterns(self._amplitudes[:, row], self._amplitudes, recipe, ignored)
         return apm.ranking(shared, recipe.min_degree)
 
@@ -127,8 +152,8 @@ class Curator:
 
 
 def _check(recipe: Recipe, seeds: Sequence[Song], to: Song | None) -> None:
-    if not seeds:
-        problem = "a playlist needs at least one song to start from"
+    if not seeds and (to or not (recipe.where or recipe.sounds)):
+        problem = "a playlist needs a song to start from or, unless it is a path, a rule or sounds"
     elif len(recipe.weights) not in (0, len(seeds)):
         problem = f"give one weight for each song: got {len(recipe.weights)} for {len(seeds)}"
     elif to is None:

@@ -6,9 +6,8 @@ from typing import Self
 import numpy as np
 
 from tunehound.index.arrays import Floats
-from tunehound.index.playlists.ranking import PAGE, Ranking, ranked
 from tunehound.index.profile.moments import spread
-from tunehound.index.profile.space import SAMPLE, Space, search, similarities
+from tunehound.index.profile.space import SAMPLE, Space, similarities
 
 _SEGMENT = 4096  # rows: the most that are ever copied to add a song
 
@@ -32,19 +31,5 @@ class DescriptorDistance:
         return type(self)(space, tuple(segments))
 
     def similarities(self, row: int) -> Floats:
-        point = self._point(row)
+        point = self.segments[row // _SEGMENT][row % _SEGMENT]
         return np.concatenate([similarities(point, part) for part in self.segments])
-
-    def nearest(self, row: int) -> Ranking:
-        found = [search(self._point(row)[None], part, PAGE) for part in self.segments]
-        scores = np.concatenate([scores[0] for scores, _ in found])
-        rows = np.concatenate([rows[0] + n * _SEGMENT for n, (_, rows) in enumerate(found)])
-        page = np.lexsort((rows, -scores))[:PAGE]
-        yield from zip(rows[page].tolist(), scores[page].tolist(), strict=True)
-        rest = self.similarities(row)
-        rest[rows[page]] = -1
-        yield from ranked(rest, floor=0)
-
-    def _point(self, row: int) -> Floats:
-        point: Floats = self.segments[row // _SEGMENT][row % _SEGMENT]
-        return point

@@ -2,26 +2,31 @@
 
 from collections.abc import Collection, Iterable, Iterator
 
-from tunehound.index.catalogue import Catalogue
-from tunehound.index.playlists.ranking import Ranking
+import numpy as np
+
+from tunehound.index.arrays import Floats
+from tunehound.index.playlists.pool import Pool
+from tunehound.index.playlists.ranking import Ranking, ranked
 from tunehound.index.song import Song
 
 Entry = tuple[Song, float]
 
 _NEAR = 50  # recordings to look down a ranking for a change of artist and album
 _RECENT = 2  # songs whose artist and album the next one avoids
+_NEIGHBOUR = 0.5  # the similarity of a song's usual neighbours
+_REACH = 0.9  # of that, or of the best on offer if it is less: any song below is far off
 
 
 class Lineup:
     """Holds a recording once, as its best online file, and avoids runs; if raw, does neither."""
 
     def __init__(
-        self, catalogue: Catalogue, size: int, raw: bool, exclude: Collection[int]
+        self, pool: Pool, size: int, raw: bool, exclude: Collection[int], by_similarity: bool = True
     ) -> None:
         self.entries: list[Entry] = []
         self.size, self.raw = size, raw
-        self._catalogue = catalogue
-        songs = catalogue.songs
+        self._pool, self._catalogue, self._by_similarity = pool, pool.catalogue, by_similarity
+        songs = pool.catalogue.songs
         self._barred = {self.identity(songs[key]) for key in exclude if key in songs}
 
     @property
@@ -42,19 +47,23 @@ class Lineup:
     def place(self, song: Song, score: float) -> None:
         """Append a song, whatever the rules; but an online copy stands in for an offline one."""
         if song.offline and not self.raw:
-            song = self._catalogue.best_copy(song) or song
+            song = self._pool.best_copy(song) or song
         self.bar(song)
         self.entries.append((song, max(score, 0.0)))
+
+    def ranked(self, scores: Floats) -> Ranking:
+        """Rank the rows that may play."""
+        return ranked(np.where(self._pool.rows, scores, np.nan))
 
     def files(self, ranking: Ranking) -> Iterator[Entry]:
         """The files that stand for a ranking's rows."""
         for row, score in ranking:
-            files = self._catalogue.files(row)
+            files = [*filter(self._pool.holds, self._catalogue.files(row))]
             if self.raw:
                 yield from ((song, score) for song in sorted(files, key=lambda song: song.id))
                 continue
             for song in {song.recording: song for song in files}.values():
-                if best := self._catalogue.best_copy(song):
+                if best := self._pool.best_copy(song):
                     yield best, score
 
     def pick(self, offers: Iterable[Entry], count: int, before: Song | None = None) -> bool:
@@ -71,8 +80,9 @@ class Lineup:
                 clashes.append(self._clashes(offer[0], beside, before))
             if not waiting:
                 return False
-            song, score = waiting.pop(clashes.index(min(clashes)))
-            self.place(song, score)
+            floor = _REACH * min(waiting[0][1], _NEIGHBOUR) if self._by_similarity else -np.inf
+            near = (n for n, (_, score) in enumerate(waiting) if not n or score >= floor)
+            self.place(*waiting.pop(min(near, key=clashes.__getitem__)))
         return True
 
     def _fresh(self, offers: Iterable[Entry]) -> Iterator[Entry]:

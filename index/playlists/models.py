@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from tunehound.index.playlists.lineup import Entry, Lineup
-from tunehound.index.playlists.ranking import Distance, Ranking, ranked
+from tunehound.index.playlists.ranking import Distance, Ranking
 from tunehound.index.song import Song
 
 
@@ -20,7 +20,7 @@ def smooth_transition(lineup: Lineup, seed: Song, distance: Distance) -> None:
     lineup.place(seed, 1.0)
     while lineup.room:
         last, _ = lineup.entries[-1]
-        if not lineup.pick(lineup.files(distance.nearest(lineup.row(last))), 1):
+        if not lineup.pick(lineup.files(lineup.ranked(distance.similarities(lineup.row(last)))), 1):
             break
 
 
@@ -36,7 +36,7 @@ def path(lineup: Lineup, seed: Song, goal: Song, distance: Distance) -> None:
     to_last, to_goal = distance.similarities(row), distance.similarities(end)
     for steps_after in range(min(lineup.size, len(to_goal)) - 2, 0, -1):
         forgiven = (1 - 1 / steps_after) * (to_last[row] - to_last[end]) / 2
-        offers = lineup.files(ranked(np.minimum(to_last, to_goal + forgiven)))
+        offers = lineup.files(lineup.ranked(np.minimum(to_last, to_goal + forgiven)))
         scored = ((song, float(to_last[lineup.row(song)])) for song, _ in offers)
         if not lineup.pick(scored, 1, before=goal if steps_after == 1 else None):
             break

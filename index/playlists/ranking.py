@@ -19,9 +19,6 @@ class Distance(Protocol):
     def similarities(self, row: int) -> Floats:
         """From one row to every row."""
 
-    def nearest(self, row: int) -> Ranking:
-        """Every row, by its similarity to this one."""
-
 
 def ranked(scores: NDArray[np.floating[Any]], floor: float = -np.inf) -> Ranking:
     """Rank the rows that score at least `floor`, sorting only as far as is read. Ties go by row."""

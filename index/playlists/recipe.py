@@ -7,6 +7,7 @@ from msgspec import Meta, Struct
 Model = Literal["dom", "stm", "apm", "energy"]
 DistanceName = Literal["sound", "ncd"]
 Energy = Literal["soft", "mild", "hard"]
+_Text = Annotated[str, Meta(max_length=4096)]
 
 _SOFT_RMS, _HARD_RMS = 0.125, 0.325  # the ends of the thesis's critical interval
 
@@ -18,6 +19,11 @@ class Recipe(Struct, frozen=True, omit_defaults=True):
     size: Annotated[int, Meta(ge=1, le=1000)] = 10  # seeds included
     weights: tuple[Annotated[float, Meta(gt=0, le=1e6)], ...] = ()  # one a seed; by default equal
     raw: bool = False  # the thesis's plain list: with copies, offline songs and runs
+
+    # what may play
+    where: _Text = ""  # a rule, such as "genre:jazz ^year:..1959"
+    sounds: _Text = ""  # words that the pretrained model knows, such as "chill jazz"
+    everything: bool = False  # also speech, jingles, sets, and what the standing rule bars
 
     # dom and stm
     distance: DistanceName = "sound"

@@ -12,9 +12,9 @@ from tunehound.index.song import Song
 class Shelf:
     """A made-up library. Songs lie along a curve, and sound the more alike the nearer they lie."""
 
-    def __init__(self):
+    def __init__(self, *standing):
         self.songs, self.profiles, self.loaded = {}, {}, []
-        self._curator = Curator()
+        self._curator = Curator(standing)
         self._rates, self._phases = np.random.default_rng(0).normal(size=(2, len(WEIGHTS)))
 
     def add(self, key, at=0.0, amplitudes=(), loudness=0.1, **fields):

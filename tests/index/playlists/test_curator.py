@@ -146,15 +146,13 @@ def test_only_new_songs_load_until_the_library_doubles_or_halves(shelf):
     assert shelf.ids(1) == [1]
 
 
-def test_faiss_over_segments_equals_a_plain_sort(monkeypatch):
+def test_segments_are_shared_and_similarity_is_mutual(monkeypatch):
     monkeypatch.setattr(descriptor_distance, "_SEGMENT", 150)
     vectors = np.random.default_rng(0).normal(size=(400, len(WEIGHTS))).astype(np.float32)
     small = descriptor_distance.DescriptorDistance().extended(vectors[:200])
     large = small.extended(vectors[200:])
     assert large.segments[0] is small.segments[0]
-    rows, scores = zip(*large.nearest(333), strict=True)
-    assert rows[0] == 333 and sorted(rows) == list(range(400))
-    assert np.allclose(scores, np.sort(large.similarities(333))[::-1], atol=1e-5)
+    assert large.similarities(333).argmax() == 333
     assert large.similarities(3)[333] == pytest.approx(large.similarities(333)[3], abs=1e-5)
 
 

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from tunehound.index.catalogue import Catalogue
 from tunehound.index.playlists import models
 from tunehound.index.playlists.lineup import Lineup
+from tunehound.index.playlists.pool import Pool
 from tunehound.index.playlists.ranking import ranked
 from tunehound.index.playlists.recipe import energy_class
 
@@ -24,9 +25,6 @@ class ThesisDistance:
     def similarities(self, row):
         return 1 - np.array(TABLE_3_1[row]) / 1e5
 
-    def nearest(self, row):
-        return ranked(self.similarities(row))
-
 
 @pytest.fixture
 def catalogue(shelf):
@@ -34,9 +32,9 @@ def catalogue(shelf):
 
 
 def nominees(catalogue, model, seed, size=5):
-    lineup, song = Lineup(catalogue, size, raw=True, exclude=()), catalogue.songs[seed]
+    lineup, song = Lineup(Pool.of(catalogue, []), size, raw=True, exclude=()), catalogue.songs[seed]
     if model == "dom":
-        models.ordering(lineup, song, ThesisDistance().nearest(lineup.row(song)))
+        models.ordering(lineup, song, ranked(ThesisDistance().similarities(lineup.row(song))))
     else:
         models.smooth_transition(lineup, song, ThesisDistance())
     return lineup.entries
@@ -61,7 +59,7 @@ def test_table_3_1(catalogue, model, lists, size):
     [("dom", "21435", [70, 65, 40, 35, 15]), ("stm", "21354", [70, 65, 35, 30, 25])],
 )
 def test_scoring_model(catalogue, model, order, scores):
-    lineup = Lineup(catalogue, 5, raw=True, exclude=())
+    lineup = Lineup(Pool.of(catalogue, []), 5, raw=True, exclude=())
     models.scoring(lineup, [nominees(catalogue, model, seed) for seed in (1, 2)], [5, 10])
     assert digits(lineup.entries) == order
     assert [score for _, score in lineup.entries] == scores
