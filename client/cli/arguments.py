@@ -31,7 +31,7 @@ class _Version(Action):
 class _Once(Action):
     """A second value would silently replace the first."""
 
-    def __call__(self, parser: ArgumentParser, options: Namespace, value: Any, *_: Any) -> None:  # type: ignore[override]
+    def __call__(self, parser: ArgumentParser, options: Namespace, value: Any, *_: Any) -> None:
         if getattr(options, self.dest):
             parser.error(f"give --{self.dest} once, with all its terms in one pair of quotes")
         setattr(options, self.dest, value)

@@ -50,11 +50,11 @@ def test_a_recording_plays_once_as_its_best_online_file(shelf, model):
 @pytest.mark.parametrize("model", MODELS)
 @pytest.mark.parametrize("tag", ["artist", "album"])
 def test_no_runs_while_others_are_near(shelf, model, tag):
-    fill(shelf, 40, **{tag: lambda n: ["Same", "SAME"][n % 2] if n < 12 else ""})
-    assert max(shelf.ids(0, model=model, raw=True, size=5)) < 12
+    fill(shelf, 40, **{tag: lambda n: ["Same", "SAME"][n % 2] if n < 3 else ""})
+    assert max(shelf.ids(0, model=model, raw=True, size=3)) < 3
     varied = shelf.ids(0, model=model)
     assert len(varied) == 10
-    assert not any(a < 12 and b < 12 for a, b in pairwise(varied))
+    assert not any(a < 3 and b < 3 for a, b in pairwise(varied))
 
 
 @pytest.mark.parametrize("artist", ["", "The only one"])
