@@ -17,7 +17,7 @@ import format_1
 from music import RATE, clip, write
 from rig import Daemon, answer, code_of, until
 from scanning import ids, opened, scan
-from tunehound.client import Code
+from tunehound.client import Code, Recipe
 from tunehound.index.library import database, migrations, schema
 from tunehound.index.library.files import inspect
 from tunehound.index.library.store import Store
@@ -91,7 +91,8 @@ def test_the_daemon_gives_the_old_answers(root):
                 assert [found.song.id, round(found.offset, 1)] == expected
             else:
                 assert found.reason == "unknown"
-        assert [song.id for song in daemon.client.playlist(1).songs] == [1, 4, 7]
+        made = daemon.client.playlist(1, recipe=Recipe(everything=True))  # 7 is under 20 s
+        assert [song.id for song in made.songs] == [1, 4, 7]
         assert [[s.id for s in g.songs] for g in daemon.client.duplicates()] == ANSWERS["copies"]
     assert sql(root / "store", "SELECT count(*) FROM sounds WHERE bandwidth") == [(2,)]
     assert sql(root / "store", "SELECT * FROM doubted_copies") == []
