@@ -5,12 +5,18 @@ from tunehound.client.chunks import Gap
 from tunehound.daemon.protocol.replies import (
     Changed,
     Duplicates,
+    Entry,
     Failed,
     Match,
     NoMatch,
+    Outage,
+    Play,
     Playlist,
     Progress,
     Song,
+    Source,
+    Total,
+    Unknown,
 )
 from tunehound.index.errors import Code, TunehoundError
 from tunehound.index.playlists.recipe import Recipe
@@ -22,13 +28,19 @@ __all__ = [
     "Code",
     "Cover",
     "Duplicates",
+    "Entry",
     "Failed",
     "Gap",
     "Match",
     "NoMatch",
+    "Outage",
+    "Play",
     "Playlist",
     "Progress",
     "Recipe",
     "Song",
+    "Source",
+    "Total",
     "TunehoundError",
+    "Unknown",
 ]

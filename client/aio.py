@@ -12,6 +12,7 @@ from tunehound.client import calls, hearing
 from tunehound.client.calls import Call, Pull
 from tunehound.client.connection import Connection
 from tunehound.client.link import Link, Wait
+from tunehound.client.plays import history as stored
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -70,6 +71,11 @@ class AsyncClient(Connection):
     identify_file = _many(hearing.identify_file)
     listen = _many(hearing.listen)
     events = _many(calls.events)
+
+    now = _one(stored.now)
+    history = _many(stored.entries)
+    totals = _many(stored.totals)
+    delete_history = _one(stored.delete)
 
     playlist = _one(calls.playlist)
     patterns = _one(calls.patterns)

@@ -51,7 +51,7 @@ def songs(
     """Yield, in order of id, the songs that pass a rule and whose tags or path hold the words."""
     left = sys.maxsize if limit is None else limit
     while size := min(left, limits.PAGE):
-        page = yield from _single(link, requests.ListSongs(text, after, where, size))
+        page = yield from single(link, requests.ListSongs(text, after, where, size))
         yield from page.songs
         if len(page.songs) < size:
             return
@@ -60,12 +60,12 @@ def songs(
 
 def find(link: Link, song: SongName) -> Call[Song]:
     """Return the one song that a name means."""
-    yield (yield from _single(link, requests.Find(pick(song)))).songs[0]
+    yield (yield from single(link, requests.Find(pick(song)))).songs[0]
 
 
 def copies(link: Link, song: SongName) -> Call[tuple[Song, ...]]:
     """Return a song, and after it the others that hold the same recording."""
-    yield (yield from _single(link, requests.Find(pick(song), copies=True))).songs
+    yield (yield from single(link, requests.Find(pick(song), copies=True))).songs
 
 
 def duplicates(
@@ -90,13 +90,13 @@ def add(
     """Index files and folders. Return what changed and what failed, once all is searchable."""
     absolute, outcomes = (Path(os.path.abspath(path)) for path in paths), []
     while batch := tuple(islice(absolute, _PATHS_AT_ONCE)):
-        outcomes += yield from _gather(link, requests.Add(batch), on_progress)
+        outcomes += yield from gather(link, requests.Add(batch), on_progress)
     yield outcomes
 
 
 def remove(link: Link, *songs: SongName) -> Call[list[Song]]:
     """Remove songs, or folders of them, from the library, and return them. No file is deleted."""
-    changes = yield from _gather(link, requests.Remove(_picks(songs)))
+    changes = yield from gather(link, requests.Remove(_picks(songs)))
     yield [change.song for change in changes]
 
 
@@ -125,7 +125,7 @@ def patterns(
 def read(link: Link, song: SongName) -> Call[bytes]:
     """Yield the bytes of a song's file, a piece at a time. A CUE track comes as a FLAC file."""
     found, offset = (yield from song_id(link, song)), 0
-    while data := (yield from _single(link, requests.Read(found, offset))).data:
+    while data := (yield from single(link, requests.Read(found, offset))).data:
         offset += len(data)
         yield data
 
@@ -133,7 +133,7 @@ def read(link: Link, song: SongName) -> Call[bytes]:
 def cover(link: Link, song: SongName) -> Call[Cover | None]:
     """Return a song's cover art, from its file or from beside it, or None."""
     found, data = (yield from song_id(link, song)), b""
-    while (piece := (yield from _single(link, requests.GetCover(found, len(data))))).data:
+    while (piece := (yield from single(link, requests.GetCover(found, len(data))))).data:
         data += piece.data
         if len(data) >= piece.size:
             break
@@ -182,7 +182,7 @@ def song_id(link: Link, name: SongName) -> Generator[Wait, None, int]:
     """Return a song's id, asking the daemon only if the name is a path or words."""
     if (picked := pick(name)).id is not None:
         return picked.id
-    return int((yield from _single(link, requests.Find(picked))).songs[0].id)
+    return int((yield from single(link, requests.Find(picked))).songs[0].id)
 
 
 def songs_in(names: Iterable[SongName] | SongName) -> Iterable[SongName]:
@@ -194,12 +194,12 @@ def _picks(names: Iterable[SongName]) -> tuple[Pick, ...]:
     return tuple(map(pick, songs_in(names)))
 
 
-def _single(link: Link, request: requests.Request) -> Generator[Wait, None, Any]:
-    [reply] = yield from _gather(link, request)
+def single(link: Link, request: requests.Request) -> Generator[Wait, None, Any]:
+    [reply] = yield from gather(link, request)
     return reply
 
 
-def _gather(
+def gather(
     link: Link,
     request: requests.Request,
     on_progress: Callable[[replies.Scan], object] = lambda _: None,

@@ -19,4 +19,5 @@ class DaemonConfig(Struct, frozen=True):
     may_play: tuple[str, ...] = ()
     remote: str | None = None
     cluster: str | None = None
+    history_days: Annotated[float, Meta(gt=0, le=1e6)] | None = None
     workers: Annotated[int, Meta(ge=1, le=1024)] | None = None

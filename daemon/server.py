@@ -14,6 +14,7 @@ from tunehound.daemon.protocol.requests import (
     Add,
     Audio,
     Cancel,
+    DeleteHistory,
     Download,
     Identify,
     Opening,
@@ -121,6 +122,8 @@ class Server:
             raise TunehoundError(Code.OUT_OF_ORDER, f"request {request_id} was already open")
         if isinstance(message, Add | Remove) and sockets.endpoint.is_tcp:
             raise TunehoundError(Code.FORBIDDEN, "clients over TCP cannot change the library")
+        if isinstance(message, DeleteHistory) and sockets.endpoint.is_tcp:
+            raise TunehoundError(Code.FORBIDDEN, "clients over TCP cannot delete history")
         own = sum(other[1] == peer and other[0] is sockets for other in self._open)
         working = sum(exchange.is_work for exchange, _ in self._open.values())
         if working >= limits.REQUESTS or own >= limits.REQUESTS_PER_CLIENT:

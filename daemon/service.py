@@ -13,6 +13,7 @@ from tunehound.daemon import views
 from tunehound.daemon.config import DaemonConfig
 from tunehound.daemon.downloads import Downloads
 from tunehound.daemon.duplicates import groups, search_versions
+from tunehound.daemon.history.service import History
 from tunehound.daemon.lookups import look_up
 from tunehound.daemon.protocol import replies, requests
 from tunehound.daemon.queries import Queries
@@ -44,6 +45,7 @@ class Service:
         self._watcher = Watcher(self._writer)
         self._scanner = Scanner(self._writer, self._pool, self._watcher.open_files)
         self._repairs = Repairs(self._writer, self._scanner)
+        self._history = History(library, config.history_days, publish)
         self._queries = Queries(lambda: library.snapshot, publish)
         self._downloads = Downloads()
 
@@ -55,12 +57,14 @@ class Service:
             writer.publish_changes,
             writer.merge_segments,
             writer.follow_ncd,
+            self._history.expire,
             self._repairs.audit,
             self._repairs.analyse_again,
             self._repairs.judge_copies,
         ]
 
     def close(self) -> None:
+        self._history.close()
         self._queries.close()
         self._downloads.close()
         self._scanner.close()
@@ -83,6 +87,8 @@ class Service:
                 await exchange.send(await self._downloads.answer(request, self._library.snapshot))
             case requests.ListDuplicates(with_versions):
                 await self._duplicates(exchange, with_versions)
+            case _ if isinstance(request, requests.AboutHistory):
+                await self._history.answer(exchange, request)
             case _:
                 for reply in await asyncio.to_thread(look_up, request, self._library.snapshot):
                     await exchange.send(reply)
@@ -130,6 +136,7 @@ class Service:
             await exchange.send(replies.Changed(change, views.shown(song)))
 
     def _announce(self, changes: Changes) -> None:
+        self._history.retag(changes)
         for change, song in changes:
             self._publish(replies.Changed(change, views.shown(song)))
 

@@ -16,7 +16,9 @@ REQUESTS = 128  # open at once
 REQUESTS_PER_CLIENT = 32
 SEEDS = 100
 PLAYLISTS = 8  # after one match
-PAGE = 1000  # songs in one reply
+PAGE = 1000  # songs or plays in one reply
+SOURCES = 1000
+NAME_CHARACTERS = 100  # of a source
 READ_BYTES = 1 << 18
 
 ALIVE_SECONDS = 1  # between the daemon's signs of life

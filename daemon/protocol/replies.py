@@ -64,6 +64,7 @@ class Progress(Message, frozen=True, tag="progress"):
     heard: float
     match_sum: float
     more: bool  # whether the daemon wants more audio
+    started: float | None = None  # when following: the Unix time of position 0, as now reckoned
 
 
 class Match(Message, frozen=True, tag="match"):
@@ -78,6 +79,8 @@ class Match(Message, frozen=True, tag="match"):
     speed: float
     early: bool
     alternatives: tuple[Song, ...]
+    name: str = ""  # of the source, if it has one
+    time: str = ""  # `at` by the clock, in ISO 8601
 
     def position(self, stream_seconds: float) -> float:
         """Return the place that the song has reached at a time in the stream."""
@@ -90,6 +93,77 @@ class NoMatch(Message, frozen=True, tag="no_match"):
     at: float  # 0, but when following: then it is when the last song stopped
     heard: float
     reason: Reason
+    name: str = ""
+    time: str = ""
+
+
+class Stretch(Message, frozen=True):
+    """Part of a recording or stream, in seconds. In the history it has clock times too."""
+
+    start: float
+    end: float
+    name: str = ""  # of the source
+    started: str = ""  # in ISO 8601, with the offset from UTC
+    ended: str = ""
+    open: bool = False  # it is still going on
+
+
+class Play(Stretch, frozen=True, kw_only=True, tag="play"):
+    """One playing of a song."""
+
+    song: Song
+    offset: float  # the time in the song at `start`
+    speed: float  # how fast the song's time passes
+    pitch: float  # the ratio of its frequencies
+    confidence: float
+
+
+class Unknown(Stretch, frozen=True, tag="unknown"):
+    """Sound that is no song in the library."""
+
+
+class Outage(Stretch, frozen=True, tag="outage"):
+    """A time for which no audio came."""
+
+
+Entry = Play | Unknown | Outage
+
+
+class History(Message, frozen=True, tag="history"):
+    """One page of entries."""
+
+    entries: tuple[Entry, ...]
+    after: tuple[float, int] | None  # asks for the next page; None if there is none
+
+
+class Total(Message, frozen=True, tag="total"):
+    """How often a song was played, and for how many seconds in all."""
+
+    song: Song
+    plays: int
+    seconds: float
+
+
+class Totals(Message, frozen=True, tag="totals"):
+    """Some totals, the most played first."""
+
+    totals: tuple[Total, ...]
+
+
+class Source(Message, frozen=True, tag="source"):
+    """What a named source is playing."""
+
+    name: str
+    live: bool  # its audio is coming in
+    heard: str  # the time of its latest audio, in ISO 8601
+    play: Play | None = None
+    position: float | None = None  # the time in the song now
+
+
+class Deleted(Message, frozen=True, tag="deleted"):
+    """How many entries have left the history."""
+
+    count: int
 
 
 class Evidence(Message, frozen=True, tag="evidence"):
@@ -199,7 +273,7 @@ class Error(Message, frozen=True, tag="error"):
     message: str
 
 
-Event = Match | NoMatch | Changed
+Event = Match | NoMatch | Changed | Entry
 Reply = (
     Event
     | Progress
@@ -210,6 +284,10 @@ Reply = (
     | Duplicates
     | Data
     | CoverData
+    | History
+    | Totals
+    | Source
+    | Deleted
     | Failed
     | Scan
     | Status

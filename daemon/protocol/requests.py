@@ -11,6 +11,8 @@ from tunehound.index.playlists.recipe import Recipe
 
 Count = Annotated[int, Meta(ge=0, le=2**53)]
 Text = Annotated[str, Meta(max_length=limits.TEXT_CHARACTERS)]
+Time = Annotated[float, Meta(ge=0, le=2**33)]  # seconds since 1970 began in UTC
+SourceName = Annotated[str, Meta(max_length=limits.NAME_CHARACTERS)]
 SampleFormat = Literal["f32", "s16"]
 
 USUAL_PLAYLISTS = (Recipe("dom"), Recipe("stm"), Recipe("apm"))
@@ -22,6 +24,14 @@ class Pick(Struct, frozen=True, omit_defaults=True):
     id: Count | None = None
     path: Path | None = None
     words: Text | None = None
+
+
+class Period(Struct, frozen=True, omit_defaults=True):
+    """Part of the history: what began at `since` or later, and before `until`."""
+
+    name: SourceName | None = None
+    since: Time | None = None
+    until: Time | None = None
 
 
 class Identify(Message, frozen=True, tag="identify"):
@@ -107,7 +117,29 @@ class Remove(Message, frozen=True, tag="remove"):
     songs: tuple[Pick, ...]
 
 
+class GetNow(Message, frozen=True, tag="now"):
+    pass
+
+
+class ListHistory(Message, frozen=True, tag="history"):
+    """One page of the history, oldest first."""
+
+    period: Period = Period()
+    last: Count | None = None  # begin so many entries before the period's end
+    after: tuple[Time, Count] | None = None  # as the page before gave it
+
+
+class ListTotals(Message, frozen=True, tag="totals"):
+    period: Period = Period()
+    top: Count | None = None
+
+
+class DeleteHistory(Message, frozen=True, tag="delete_history"):
+    period: Period
+
+
+AboutHistory = GetNow | ListHistory | ListTotals | DeleteHistory
 Lookup = ListSongs | Find | MakePlaylist | ListPatterns
 Download = Read | GetCover
-Opening = Identify | GetStatus | Lookup | ListDuplicates | Download | Add | Remove
+Opening = Identify | GetStatus | Lookup | ListDuplicates | Download | AboutHistory | Add | Remove
 Request = Opening | Audio | Cancel

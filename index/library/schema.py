@@ -73,25 +73,32 @@ CREATE TABLE songs (
 );
 CREATE INDEX songs_by_path ON songs (path);
 CREATE INDEX songs_by_sound ON songs (sound);
-CREATE TABLE sources (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE);
-CREATE TABLE plays (  -- what a named source played, and when it played nothing known
+CREATE TABLE sources (
+    id INTEGER PRIMARY KEY,
+    name TEXT NOT NULL UNIQUE,
+    heard REAL NOT NULL,
+    finished INTEGER NOT NULL
+);
+CREATE TABLE played_songs (  -- no reference to songs, as a play outlives its song
+    id INTEGER PRIMARY KEY,
+    song BLOB NOT NULL  -- in msgpack, as the protocol last gave it
+);
+CREATE TABLE plays (  -- with unknown stretches and outages: see daemon/history/table.py
     id INTEGER PRIMARY KEY AUTOINCREMENT,
-    source INTEGER NOT NULL REFERENCES sources ON DELETE CASCADE,
-    kind TEXT NOT NULL,  -- play, unknown or outage
-    started REAL NOT NULL,  -- Unix time
-    ended REAL NOT NULL,  -- while it is open, when it was last heard
-    utc_offset INTEGER NOT NULL,  -- of the source's clock at the start, in seconds
-    open INTEGER NOT NULL,
-    song INTEGER,  -- no reference, as a play outlives its song
-    path BLOB,
-    tags BLOB,  -- the song's, as they were then
-    offset REAL,
-    speed REAL,
-    pitch REAL,
-    confidence REAL
+    source INTEGER NOT NULL REFERENCES sources,
+    kind TEXT NOT NULL,
+    started REAL NOT NULL,
+    ended REAL NOT NULL,
+    start REAL NOT NULL,
+    song INTEGER REFERENCES played_songs,
+    offset REAL NOT NULL,
+    speed REAL NOT NULL,
+    pitch REAL NOT NULL,
+    confidence REAL NOT NULL
 );
 CREATE INDEX plays_by_time ON plays (started);
 CREATE INDEX plays_by_source ON plays (source, started);
+CREATE INDEX plays_by_song ON plays (song, started, ended, source);
 """
 
 

@@ -141,7 +141,7 @@ steps = st.one_of(
             }
         ),
     ),
-    st.tuples(st.sampled_from(sorted(KINDS.keys() - {"add", "remove"})), fields),
+    st.tuples(st.sampled_from(sorted(KINDS.keys() - {"add", "remove", "delete_history"})), fields),
 )
 
 

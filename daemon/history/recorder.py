@@ -1,0 +1,145 @@
+"""One stream of a named source, written to the history as it goes.
+
+A break is a time without audio: a gap in the stream, or the time since the source's last stream.
+The follower starts afresh after one, so it is here that a play's two halves become one row.
+"""
+
+from typing import NamedTuple
+
+from tunehound.daemon.history.clock import StreamClock
+from tunehound.daemon.history.table import Row, StoredSource, Table
+from tunehound.daemon.protocol.replies import Entry, Play, Song, Unknown
+
+_OUTAGE_SECONDS = 1  # a shorter loss of audio is not worth a row
+_CUT_SECONDS = 10  # a play that was heard so shortly before a break was cut by it
+_RESUME_SECONDS = 30  # after a break, within which such a play is found again
+_SLACK_SECONDS = 3  # by which two streams may differ about the time of one sound
+
+Finding = tuple[int, Play] | tuple[None, Unknown]
+"""What the follower found, in the stream's time. Every update of a play has the same number."""
+
+
+class Break(NamedTuple):
+    began: float  # Unix times
+    ended: float
+    clean: bool = False  # the audio before it had come to its end
+
+
+class _OpenPlay(NamedTuple):
+    found: Play
+    row: Row
+    first_half: Row | None
+
+
+class Recorder:
+    """Writes on one thread; any may ask what is open. Writing returns what began or ended."""
+
+    def __init__(self, table: Table, source: StoredSource, clock: StreamClock) -> None:
+        self.source, self._clock, self._table = source, clock, table
+        self._break = Break(source.heard, clock.origin, source.finished)
+        self._outage: Row | None = None
+        self._plays: dict[int, _OpenPlay] = {}
+
+    def open_ids(self) -> set[int | None]:
+        rows = [self._outage, *(play.row for play in self._plays.copy().values())]
+        return {row.id for row in rows if row}
+
+    def playing(self, seconds: float) -> tuple[Play, float] | tuple[None, None]:
+        """Return the open play that began last, and its place at a time in the stream."""
+        if not (plays := self._plays.copy()):
+            return None, None
+        found, row, _ = plays[max(plays)]
+        position = min(found.offset + (seconds - found.start) * found.speed, found.song.duration)
+        return row.as_play(self.source.name, found.song, is_open=True), round(position, 3)
+
+    def begin(self) -> list[Entry]:
+        """Account for the time since the source's last stream."""
+        began, ended, clean = self._break
+        self.reach(0)
+        return self._save_nothing() if clean else self.lose(began, ended) + self.resume()
+
+    def reach(self, seconds: float, *, finished: bool = False) -> None:
+        """Note how far the stream has come. That is stored with the next row."""
+        self.source = self.source._replace(heard=self._clock.at(seconds), finished=finished)
+
+    def lose(self, began: float, ended: float) -> list[Entry]:
+        """Note a time without audio, which goes on until `resume`."""
+        if self._outage:
+            self._break = Break(self._outage.started, ended)
+            self._outage = self._save(self._outage._replace(ended=ended))
+            return []
+        self._break = Break(began, ended)
+        if ended - began < _OUTAGE_SECONDS:
+            return []
+        start = max(0, began - self._clock.origin)
+        self._outage = self._save(Row(None, self.source.id, "outage", began, ended, start))
+        return [self._outage.shown(self.source.name, None, is_open=True)]
+
+    def resume(self) -> list[Entry]:
+        outage, self._outage = self._outage, None
+        return [outage.shown(self.source.name, None, is_open=False)] if outage else []
+
+    def note(self, findings: list[Finding]) -> list[Entry]:
+        news = [] if findings else self._save_nothing()
+        for finding in findings:
+            news += self._unknown(finding[1]) if finding[0] is None else self._play(*finding)
+        return news
+
+    def _unknown(self, found: Unknown) -> list[Entry]:
+        row = Row(None, self.source.id, "unknown", *self._span(found), found.start)
+        return [self._save(row).shown(self.source.name, None, is_open=False)]
+
+    def _play(self, number: int, found: Play) -> list[Entry]:
+        song, known = found.song, self._plays.get(number)
+        row = Row(
+            known.row.id if known else None,
+            *(self.source.id, "play", *self._span(found), found.start),
+            *(song.id, found.offset, found.speed, found.pitch, found.confidence),
+        )
+        first_half = known.first_half if known else self._first_half(row, song)
+        row = self._save(joined(first_half, row) if first_half else row, song)
+        self._plays[number] = _OpenPlay(found, row, first_half)
+        if not found.open:
+            del self._plays[number]
+        is_news = not (known and found.open)
+        return [row.as_play(self.source.name, song, is_open=found.open)] * is_news
+
+    def _first_half(self, row: Row, song: Song) -> Row | None:
+        earlier = self._table.latest_play(row.source, song.id, row.ended)
+        if earlier and earlier.id not in self.open_ids():
+            return earlier if resumes(earlier, self._break, row, song.duration) else None
+        return None
+
+    def _span(self, found: Play | Unknown) -> tuple[float, float]:
+        return self._clock.at(found.start), self._clock.at(found.end)
+
+    def _save(self, row: Row, song: Song | None = None) -> Row:
+        return self._table.save(self.source, row, song)
+
+    def _save_nothing(self) -> list[Entry]:
+        self._table.save_source(self.source)
+        return []
+
+
+def resumes(earlier: Row, pause: Break, later: Row, duration: float) -> bool:
+    """Tell whether two plays of one song, either side of a break, are one."""
+    if earlier.started > pause.began:
+        return False
+    due = earlier.place(later.started)
+    if abs(later.offset - due) <= _SLACK_SECONDS and not pause.clean:
+        return True
+    if earlier.ended < pause.began - _CUT_SECONDS or later.started > pause.ended + _RESUME_SECONDS:
+        return False
+    moved_on = later.offset >= earlier.place(earlier.ended) - _SLACK_SECONDS
+    # Of a song that repeats itself, the second half may be placed in any repeat.
+    return due < duration if moved_on else due < duration - _SLACK_SECONDS and not pause.clean
+
+
+def joined(earlier: Row, later: Row) -> Row:
+    longer = max(earlier, later, key=lambda row: row.ended - row.started)
+    return earlier._replace(
+        ended=max(earlier.ended, later.ended),
+        speed=longer.speed,
+        pitch=longer.pitch,
+        confidence=max(earlier.confidence, later.confidence),
+    )
