@@ -33,7 +33,7 @@ def playlist(options: Namespace, config: Config, output: Output) -> None:
             return
         if made.note:
             output.note(f"Nothing follows: {made.note}.")
-        lines = map(safe, table) if form == "table" else m3u.lines(client, made.songs, form)
+        lines = map(safe, table) if form == "table" else m3u.lines(client, made.songs, form, target)
         # Bytes, so that a name that is not UTF-8 still opens its file.
         content = b"".join(os.fsencode(line) + b"\n" for line in lines)
     if target:
