@@ -1,6 +1,7 @@
 """A song's cover art: the picture in its file, or else one beside it."""
 
 import os
+import re
 from base64 import b64decode
 from collections.abc import Iterator
 from contextlib import suppress
@@ -14,7 +15,7 @@ from tunehound.index.audio.container import attached_pictures
 from tunehound.index.audio.source import open_source
 from tunehound.index.errors import TunehoundError
 from tunehound.index.library.tags import parse
-from tunehound.index.tags import Cover
+from tunehound.index.tags import Cover, plain
 
 LARGEST_BYTES = 1 << 24
 _FRONT = 3  # the picture type of a front cover, in ID3 and FLAC
@@ -70,10 +71,16 @@ def _beside(path: str) -> Iterator[bytes]:
         return
     stems = (os.path.splitext(name)[0].lower(), *_STEMS)
     named = [n for stem in stems for n in pictures if os.path.splitext(n)[0].lower() == stem]
-    fronts = [n for n in pictures if "front" in n.lower() and not n.startswith(".")]
+    known = _words(f"{os.path.basename(folder)} {name} front cover frontcover cd")
+    worded = ((n, _words(os.path.splitext(n)[0])) for n in pictures if not n.startswith("."))
+    fronts = [n for n, words in worded if words & {"front", "frontcover"} and words <= known]
     for picture in named + fronts:
         if os.path.isfile(place := os.path.join(folder, picture)):
             with suppress(TunehoundError), open_source(place) as source:
                 data = source.read(LARGEST_BYTES + 1)
                 source.check()
                 yield data
+
+
+def _words(name: str) -> set[str]:
+    return set(re.findall(r"[^\W\d_]+", plain(name)))

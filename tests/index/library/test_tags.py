@@ -143,3 +143,16 @@ def test_a_cover_beside_the_file_must_be_named_as_one_and_be_a_picture(encode, t
     assert read_cover(path) is None
     (tmp_path / "Folder.JPG").write_bytes(FRONT)
     assert read_cover(path) == Cover("image/png", FRONT)
+
+
+@pytest.mark.parametrize(
+    ("name", "is_cover"),
+    [
+        *((name, True) for name in ("00-bjork-post-front", "Front Cover", "CD1_FrontCover")),
+        *((name, False) for name in ("beachfront", "passport front", "Post", ".front")),
+    ],
+)
+def test_a_front_is_a_cover_only_if_its_other_words_name_the_music(tmp_path, name, is_cover):
+    path = write(tmp_path / "Björk - Post (1995)" / "01.flac", clip(seconds=1))
+    path.with_name(f"{name}.png").write_bytes(FRONT)
+    assert bool(read_cover(str(path))) == is_cover
