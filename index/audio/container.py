@@ -1,9 +1,11 @@
 """What FFmpeg finds in a media file before it decodes any: streams, codecs and pictures."""
 
+from contextlib import suppress
 from itertools import islice
 from typing import BinaryIO, NamedTuple
 
 import av
+import xxhash
 from av.container import InputContainer
 from av.stream import Disposition
 
@@ -15,6 +17,7 @@ _OPTIONS = {
     # Probing more takes ten times as long as decoding a short WAV file.
     "max_probe_packets": "1",
 }
+_DIGESTED_BYTES = 1 << 21  # enough to pass the silence at a start
 
 
 class Stream(NamedTuple):
@@ -48,6 +51,18 @@ def attached_pictures(file: BinaryIO) -> list[bytes]:
             return [bytes(packet) for packet in islice(container.demux(attached), len(attached))]
     except (av.FFmpegError, OSError):
         return []
+
+
+def audio_digest(file: BinaryIO) -> int:
+    """Digest the start of a file's audio as it is encoded, which a tag editor leaves alone."""
+    digest, left = xxhash.xxh3_64(), _DIGESTED_BYTES
+    file.seek(0)
+    with suppress(av.FFmpegError, OSError, UndecodableError), open_container(file) as container:
+        for packet in container.demux(default_stream(container)):
+            digest.update(bytes(packet))
+            if (left := left - packet.size) <= 0:
+                break
+    return digest.intdigest() >> 1
 
 
 class UndecodableError(Exception):

@@ -11,7 +11,6 @@ import xxhash
 from msgspec import Struct
 
 from tunehound.index.errors import Code
-from tunehound.index.song import SoundId
 
 AUDIO_SUFFIXES = (
     *(".aac", ".ac3", ".aif", ".aifc", ".aiff", ".amr", ".ape", ".au", ".caf", ".dsf", ".flac"),
@@ -50,7 +49,7 @@ class Sighting(NamedTuple):
 class Removal(NamedTuple):
     """A song that the user took out of the library, to know it again after a retagging."""
 
-    sound: SoundId
+    digest: int  # its sound's id; or, as format 1 kept none, its file's `audio_digest`
     start: float
     end: float | None
 

@@ -13,7 +13,7 @@ from tunehound.index.library.lineage import lineage_of
 from tunehound.index.library.reading import Order, Part, Reading
 from tunehound.index.library.store import Entry
 from tunehound.index.library.versions import are_related
-from tunehound.index.song import Song
+from tunehound.index.song import Song, SoundId
 
 
 class Intake:
@@ -45,7 +45,10 @@ class Intake:
                 if not known and os.path.samefile(twin.path, path):
                     return [], None
         named = insist or bool(known and known.named)
-        if not known or not self._still_holds(known, file, insist):
+        if known and known.state == "removed" and not insist:
+            if not known.removals or known.fingerprint != file.fingerprint:
+                return changes, Order(path, named, removed=tuple(r.digest for r in known.removals))
+        elif not known or not self._still_holds(known, file, insist):
             return changes, Order(path, named)
         if known.state == "song" and known.sheets != file.sheets:
             return changes, Order(
@@ -57,11 +60,14 @@ class Intake:
 
     def add(self, file: File, reading: Reading, insist: bool = False) -> Changes:
         """Store what a worker has read. A song that was both moved and retagged keeps its id."""
+        if reading.removed is not None:
+            return self._keep_removed(file, Removal(reading.removed, 0.0, None))
         if not reading.parts:
             refusal = TunehoundError(Code.NOT_AUDIO, "it is a video; add it by its own path")
             return self.reject(replace(file, video=True), refusal)
         inventory = self._inventory
-        moved_from = None if inventory.songs_at(file.path) else self._former_path(reading.parts)
+        is_new = not inventory.songs_at(file.path)
+        moved_from = self._former_path(reading.parts, insist) if is_new else None
         known = inventory.files.get(moved_from or file.path)
         unchanged = bool(known and known.fingerprint == file.fingerprint)
         if unchanged and known and known.state == "removed" and not insist:
@@ -102,22 +108,29 @@ class Intake:
                 file = replace(file, state="failed", video=bool(known and known.video))
         return self._inventory.put_file(file) if file != known else []
 
+    def _keep_removed(self, file: File, removal: Removal) -> Changes:
+        known = self._inventory.files.get(file.path)
+        if not known or known.state != "removed":  # it was restored while it was being read
+            return []
+        seen = replace(known, stamp=file.stamp, fingerprint=file.fingerprint, removals=(removal,))
+        return self._inventory.put_file(seen)
+
     def _still_holds(self, known: File, file: File, insist: bool) -> bool:
         """Whether what the store says of a file's audio needs no new decoding."""
         if known.fingerprint != file.fingerprint:
             return False
-        if known.state == "removed":
-            return not insist
         if known.state != "song":
             return known.stamp == file.stamp and known.sheets is not None and not insist
         wanted = (insist and known.removals) or self.needs_analysis(file.path)
         return known.stamp[:2] == file.stamp[:2] and not wanted
 
-    def _former_path(self, parts: Sequence[Part]) -> str | None:
-        """Find a file that has gone, and whose every song is among these."""
-        sounds = {part.sound.id for part in parts if part.sound}
-        for path in self._inventory.store.paths_of(sounds):
-            held = {song.sound for song in self._inventory.songs_at(path)}
+    def _former_path(self, parts: Sequence[Part], insist: bool) -> str | None:
+        """Find a file that has gone, and whose every song, or else removal, is among these."""
+        inventory, sounds = self._inventory, {part.sound.id for part in parts if part.sound}
+        removed = () if insist else inventory.removed_from(sounds)
+        for path in (*inventory.store.paths_of(sounds), *removed):
+            held = {song.sound for song in inventory.songs_at(path)}
+            held = held or {SoundId(removal.digest) for removal in inventory.files[path].removals}
             if held <= sounds and not os.path.exists(path):
                 return path
         return None
@@ -149,7 +162,7 @@ class Intake:
 
 
 def _bars(removal: Removal, part: Part, unchanged: bool) -> bool:
-    same = part.sound is not None and part.sound.id == removal.sound
+    same = part.sound is not None and part.sound.id == removal.digest
     return same or (unchanged and _overlap(removal, part.track))
 
 

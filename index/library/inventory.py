@@ -29,6 +29,7 @@ class Inventory:
         self.news: Changes = []
         self.has_changed = False  # since the last snapshot, if only in what users never see
         self._twins: dict[bytes, tuple[str, ...]] = {}  # paths, by fingerprint
+        self._removed: dict[int, str] = {}  # paths, by their removals' digests
         self._at: dict[str, tuple[Song, ...]] = {}
         for file in store.files():
             self._note(file)
@@ -47,6 +48,10 @@ class Inventory:
     def twins(self, file: File) -> list[File]:
         """Return the known files that have the same content."""
         return [self.files[path] for path in sorted(self._twins.get(file.fingerprint, ()))]
+
+    def removed_from(self, sounds: Iterable[SoundId]) -> list[str]:
+        """Return files from which the user removed one of these sounds."""
+        return [self._removed[sound] for sound in sounds if sound in self._removed]
 
     def remember(self, folders: Iterable[str]) -> Changes:
         if not (new := set(folders) - set(self.folders)):
@@ -134,6 +139,8 @@ class Inventory:
 
     def _note(self, file: File) -> None:
         self.files[file.path] = file
+        for removal in file.removals:
+            self._removed[removal.digest] = file.path
         if file.state in ("song", "removed"):
             self._twins[file.fingerprint] = (*self._twins.get(file.fingerprint, ()), file.path)
         if file.state != "ignored" and self.exclusions.hides(file):
@@ -145,6 +152,9 @@ class Inventory:
         if file := self.files.pop(path, None):
             if others := tuple(p for p in self._twins.pop(file.fingerprint, ()) if p != path):
                 self._twins[file.fingerprint] = others
+            for removal in file.removals:
+                if self._removed.get(removal.digest) == path:
+                    del self._removed[removal.digest]
             self.failures.pop(path, None)
             self.hidden.discard(path)
 

@@ -197,8 +197,9 @@ class Library:
             return True
         if known.state == "song":
             return known.sheets != seen.sheets or self.intake.needs_analysis(path)
-        retry = known.sheets is None or (known.state == "failed" and is_sheet(path))
-        return retry and known.state != "removed"
+        if known.state == "removed":
+            return not known.removals  # format 1 kept nothing to know it by, once it is retagged
+        return known.sheets is None or (known.state == "failed" and is_sheet(path))
 
     def _refresh(self) -> None:
         sounds = self.store.sounds

@@ -7,7 +7,9 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from tunehound.index.arrays import Floats
+from tunehound.index.audio.container import audio_digest
 from tunehound.index.audio.decoder import Audio, open_audio
+from tunehound.index.audio.source import open_source
 from tunehound.index.errors import Code, TunehoundError, unreadable
 from tunehound.index.library.analyse import Analyser, Sound
 from tunehound.index.library.cue import Image, Track, embedded_sheet
@@ -26,6 +28,7 @@ class Order(NamedTuple):
     take_video: bool = False
     ends: tuple[float, ...] = ()  # of the spans that are analysed already; the last is the file's
     image: Image | None = None  # from a sheet beside it
+    removed: tuple[int, ...] | None = None  # if it was: the digests to know it by, if any
 
 
 class Part(NamedTuple):
@@ -43,12 +46,18 @@ class Reading(NamedTuple):
     sheet: str = ""  # unless that is embedded
     video: bool = False
     problem: str = ""  # why its sheet cannot be used
+    removed: int | None = None  # its `audio_digest`, if it is what was removed, and so is not read
 
 
 def read(order: Order) -> Reading:
     """If the decoder hangs, the whole process exits. A bug is `internal`, with its traceback."""
     try:
         _arm()
+        if order.removed is not None:
+            with open_source(order.path) as source:
+                digest = audio_digest(source)
+            if not order.removed or digest in order.removed:
+                return Reading((), removed=digest)
         return _read(order)
     except TunehoundError:
         raise

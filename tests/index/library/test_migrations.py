@@ -11,12 +11,13 @@ from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
+import mutagen
 import pytest
 
 import format_1
 from music import RATE, clip, write
 from rig import Daemon, answer, code_of, until
-from scanning import ids, opened, scan
+from scanning import changes, ids, opened, scan
 from tunehound.client import Code, Recipe
 from tunehound.index.library import database, migrations, schema
 from tunehound.index.library.files import inspect
@@ -79,6 +80,23 @@ def test_the_first_scan_reads_tags_and_decodes_only_the_image(root):
 
         scan(library, root / "music" / "home.mkv", root / "music" / "Live")
         assert ids(library)["home"] == 6 and "Oak" in ids(library) and "Cedar" not in ids(library)
+
+
+@pytest.mark.parametrize("scanned_first", [True, False])
+def test_an_old_removal_outlives_retagging_but_not_other_music(root, scanned_first):
+    cedar = root / "music" / "Cedar.flac"
+    with opened(root / "store") as library:
+        if scanned_first:
+            scan(library, cedar.parent, asked=False)
+        for genre in ("Folk", "Jazz" * 5000):
+            tagged = mutagen.File(cedar)
+            tagged["genre"] = genre
+            tagged.save()
+            assert "Cedar.flac" not in scan(library, cedar.parent, asked=False).decoded
+            assert "Cedar" not in ids(library)
+    with opened(root / "store") as library:
+        write(cedar, clip(9, 0, 12), title="Pine")
+        assert changes(scan(library, cedar.parent, asked=False)) == [("added", "Pine")]
 
 
 def test_the_daemon_gives_the_old_answers(root):

@@ -11,6 +11,7 @@ from unicodedata import normalize
 import numpy as np
 import pytest
 
+from format_1 import SHEET
 from music import RATE, clip, ffmpeg, write
 from rig import code_of
 from scanning import changes, failures, ids, opened, reading_of, scan
@@ -119,6 +120,26 @@ def test_a_removed_path_takes_another_song_but_not_the_same_retagged(library, fo
     assert not scan(library, folder).changes and not scan(library, folder).total
     write(folder / "a.flac", clip(5))
     assert changes(scan(library, folder)) == [("added", "a")]
+
+
+def test_a_removed_song_stays_out_when_it_is_both_retagged_and_moved(library, folder):
+    scan(library, folder)
+    remove(library, "a.flac", cwd=folder)
+    (folder / "a.flac").unlink()
+    filed = write(folder / "Band" / "01.flac", clip(0), title="Retagged")
+    assert not scan(library, folder).changes and not scan(library, folder).total
+    assert changes(scan(library, filed)) == [("added", "Retagged")]
+
+
+def test_the_tracks_split_from_a_removed_image_are_new_songs(library, folder):
+    image = write(folder / "album.flac", np.concatenate([clip(5, 0, 12), clip(6, 0, 12)]))
+    image.with_suffix(".cue").write_text(SHEET)
+    scan(library, folder)
+    assert remove(library, "album.flac", cwd=folder) == ["Elm", "Fir"]
+    image.unlink()
+    write(folder / "01.flac", clip(5, 0, 12))
+    write(folder / "02.flac", clip(6, 0, 12))
+    assert changes(scan(library, folder)) == [("added", "01"), ("added", "02")]
 
 
 def test_remove_refuses_what_is_in_doubt(library, folder):
