@@ -36,8 +36,11 @@ class Stream:
         self.snapshot = snapshot
         self.listener = Follower() if request.follow else Query(live=request.live)
 
-    def take(self, chunk: Audio) -> list[Verdict]:
-        """Lost audio, which shows as a jump in position, is heard as silence of its length."""
+    def take(self, chunk: Audio, while_easy: bool = False) -> list[Verdict]:
+        """Lost audio, which shows as a jump in position, is heard as silence of its length.
+
+        If `while_easy`, whatever turns out costly is left for `catch_up`.
+        """
         samples, rate = self._samples(chunk.data), self._request.rate
         gap = chunk.position - self._position
         if gap < 0:
@@ -50,14 +53,20 @@ class Stream:
         self._position = chunk.position + len(samples)
         verdicts = []
         for start in range(0, gap, rate):
-            verdicts += self._hear(np.zeros((min(rate, gap - start), samples.shape[1]), np.float32))
-        return verdicts + self._hear(samples, last=chunk.last)
+            silence = np.zeros((min(rate, gap - start), samples.shape[1]), np.float32)
+            verdicts += self._hear(self._mixer.feed(silence), False, while_easy)
+        mono = self._mixer.feed(samples, last=chunk.last)
+        return verdicts + self._hear(mono, chunk.last, while_easy)
+
+    def catch_up(self) -> list[Verdict]:
+        return self._hear(np.zeros(0, np.float32), False, False)
 
     def is_light(self, chunk: Audio) -> bool:
-        """Whether it will take milliseconds at most: it is short, and the library is small."""
+        """Whether it will take milliseconds at most: it is short, and the query and library easy."""
         end = chunk.position + len(chunk.data) / self._sample_bytes
         seconds = (end - self._position) / self._request.rate
-        return seconds <= _LIGHT_SECONDS and self.snapshot.index.frames <= _LIGHT_FRAMES
+        small = seconds <= _LIGHT_SECONDS and self.snapshot.index.frames <= _LIGHT_FRAMES
+        return small and not self.listener.is_hard
 
     def _samples(self, data: bytes) -> Floats:
         if len(data) % self._sample_bytes:
@@ -68,9 +77,10 @@ class Stream:
         samples *= self._scale
         return samples.reshape(-1, self._request.channels)
 
-    def _hear(self, samples: Floats, *, last: bool = False) -> list[Verdict]:
-        mono = self._mixer.feed(samples, last=last)
-        return self.listener.feed(mono, self.snapshot.index, last=last)
+    def _hear(self, mono: Floats, last: bool, while_easy: bool) -> list[Verdict]:
+        if isinstance(self.listener, Follower):
+            return self.listener.feed(mono, self.snapshot.index, last=last)
+        return self.listener.feed(mono, self.snapshot.index, last=last, while_easy=while_easy)
 
     def reply(self, verdict: Verdict) -> replies.Match | replies.NoMatch:
         at, heard = round(verdict.at, 3), round(verdict.heard, 3)
@@ -84,7 +94,8 @@ class Stream:
             heard=heard,
             match_sum=round(verdict.match_sum, 3),
             confidence=round(verdict.confidence, 6),
-            speed=round(verdict.speed, 4),
+            speed=round(verdict.warp.speed, 4),
+            pitch=round(verdict.warp.pitch, 4),
             early=verdict.early,
             alternatives=tuple(views.shown(self.snapshot.name(r)) for r in verdict.alternatives),
         )
@@ -135,7 +146,10 @@ class Queries:
         if self.counts["open"] > _FEW or not stream.is_light(chunk):
             return await asyncio.wrap_future(self._threads.submit(stream.take, chunk))
         await asyncio.sleep(0)  # a client that sends ahead must not keep the loop to itself
-        return stream.take(chunk)
+        verdicts = stream.take(chunk, while_easy=True)
+        if verdicts or not stream.listener.is_hard:
+            return verdicts
+        return await asyncio.wrap_future(self._threads.submit(stream.catch_up))
 
     async def _report(
         self,

@@ -17,7 +17,9 @@ Records = NDArray[np.void]
 
 # Casts that keep a kernel's arithmetic narrow enough to vectorise. To mypy they are plain numbers.
 f32 = cast(Callable[[Any], float], np.float32)
-i32, u16, u32 = (cast(Callable[[Any], int], kind) for kind in (np.int32, np.uint16, np.uint32))
+i32, u16, u32, u64 = (
+    cast(Callable[[Any], int], kind) for kind in (np.int32, np.uint16, np.uint32, np.uint64)
+)
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

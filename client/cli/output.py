@@ -111,11 +111,19 @@ def playlist_lines(playlist: Playlist, heading: str = "") -> Sequence[str]:
     return [heading or _MODELS[playlist.model], columns, *rows, *note]
 
 
+def changes(speed: float, pitch: float) -> list[str]:
+    """Say how a song was changed. As on a turntable, a speed alone means that pitch too."""
+    words = [f"{abs(speed - 1):.1%} {'fast' if speed > 1 else 'slow'}"] if speed != 1 else []
+    if pitch != speed:
+        shift = f"{abs(pitch - 1):.1%} {'higher' if pitch > 1 else 'lower'}"
+        words.append("pitch kept" if pitch == 1 else f"pitch {shift}")
+    return words
+
+
 def answer_lines(answer: Match | NoMatch) -> Sequence[str]:
     if isinstance(answer, NoMatch):
         return [f"No match: {_REASONS[answer.reason]}."]
-    song, change = answer.song, answer.speed - 1
-    speed = f", {abs(change):.1%} {'fast' if change > 0 else 'slow'}" if change else ""
+    song, speed = answer.song, "".join(f", {part}" for part in changes(answer.speed, answer.pitch))
     return [
         credit(song) + (song.album and f" ({song.album})"),
         f"  at {clock(answer.offset)}{speed}; heard {answer.heard - answer.at:.1f} s, "

@@ -76,9 +76,10 @@ class Match(Message, frozen=True, tag="match"):
     heard: float
     match_sum: float
     confidence: float
-    speed: float
+    speed: float  # how fast the song's time passes
     early: bool
     alternatives: tuple[Song, ...]
+    pitch: float = 1.0  # the ratio of its frequencies
     name: str = ""  # of the source, if it has one
     time: str = ""  # `at` by the clock, in ISO 8601
 

@@ -6,17 +6,13 @@ import numpy as np
 
 from tunehound.index.arrays import Records
 from tunehound.index.match import points
+from tunehound.index.match.tuning import TUNING
 from tunehound.index.settings import ANALYSIS
 
 SLACK_SECONDS = 6  # by which copies may differ in length, through the silence at their ends
 
-_SIGNATURE_BINS = 128  # of two cells each, from 125 Hz
-_ALIKE = 0.8  # the correlation of two signatures that makes a pair worth comparing
-_SUSPECTS = 8
-_PIECE_FRAMES = 48
-_SHARED = 0.6  # of all their points, which lossy copies have in common even at low bit rates,
-_SHARED_IN_PIECE = 0.2  # and of those in one piece
-_STRAY_PIECES = 0.02  # the share that may differ: fades, where an encoder keeps little
+_SIGNATURE_BINS = 128  # of two cells each, from 125 Hz; stores hold them
+_RULE = TUNING.copies
 
 
 def signature(song: Records) -> bytes:
@@ -35,7 +31,7 @@ def suspects(own: bytes, others: Mapping[int, bytes]) -> list[int]:
         / (np.linalg.norm(vectors[1:], axis=1) * np.linalg.norm(vectors[0]) + 1)
     )
     sounds = list(others)
-    return [sounds[i] for i in np.argsort(-likeness)[:_SUSPECTS] if likeness[i] > _ALIKE]
+    return [sounds[i] for i in np.argsort(-likeness)[:_RULE.suspects] if likeness[i] > _RULE.alike]
 
 
 def lead(packed: bytes, other_packed: bytes) -> float | None:
@@ -61,11 +57,26 @@ def _covers(own: Records, other: Records, shift: int) -> bool:
     """Return whether nearly every piece of one song is in the other, within a frame and a cell."""
     near = np.add.outer(np.arange(-1, 2) << 32, np.arange(-1, 2)).ravel()
     shared = _holds(np.sort(_keys(other)), (_keys(own) - shift)[:, None] + near).any(axis=1)
-    pieces = (own["frame"] - own["frame"][0]) // _PIECE_FRAMES
-    counts = np.bincount(pieces)
-    stray = (np.bincount(pieces, shared) < _SHARED_IN_PIECE * counts) & (counts > _PIECE_FRAMES / 2)
+    pieces = (own["frame"] - own["frame"][0]) // _RULE.piece_frames
     # The first and last pieces hold the edge of any silence, and so differ with its length.
-    return bool(stray[1:-1].sum() <= _STRAY_PIECES * len(counts) and shared.mean() > _SHARED)
+    counts, hits = np.bincount(pieces)[1:-1], np.bincount(pieces, shared)[1:-1]
+    stray = (hits < _RULE.shared_in_piece * counts) & (counts > _RULE.piece_frames / 2)
+    whole = stray.sum() <= _RULE.stray_pieces * (len(counts) + 2) and shared.mean() > _RULE.shared
+    return bool(whole) and not _dips(counts, hits)
+
+
+def _dips(counts: np.ndarray, hits: np.ndarray) -> bool:
+    """Return whether some passage shares far less than the rest, as under a voice.
+
+    An encoder loses points all along. It loses more in a fade, so the ends do not count.
+    """
+    inner = slice(_RULE.fade_pieces, -_RULE.fade_pieces)
+    if len(counts[inner]) < _RULE.dip_pieces:
+        return False
+    counts, hits = (np.convolve(x[inner], np.ones(_RULE.dip_pieces), "valid") for x in (counts, hits))
+    sounding = counts > _RULE.dip_pieces * _RULE.piece_frames / 2
+    shares = hits[sounding] / counts[sounding]
+    return bool(len(shares) and shares.min() < _RULE.dip * np.quantile(shares, 0.8))
 
 
 def _keys(song: Records) -> np.ndarray:

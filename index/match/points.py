@@ -2,14 +2,22 @@
 
 A song's points have a whole cell, and one of four grades of weight. Those of a query keep their
 pitch between cells, and have a weight from 1, for the first atom of a stretch, downward.
+
+A song's point packs into a word of 16 bits: 4 of time, 2 of grade and 10 of cell. Only this module
+knows that. It is part of the store's format, so the kernels that other files cache never go stale.
 """
 
-import numpy as np
+from typing import TypeVar
 
-from tunehound.index.arrays import Records
+import numpy as np
+from numba.extending import register_jitable
+
+from tunehound.index.arrays import Ints, Records
 from tunehound.index.settings import ANALYSIS
 
-CELLS = 1024  # from 0 Hz to half the sample rate
+_TIME_BITS, _GRADE_BITS, _CELL_BITS = 4, 2, 10
+TIMES = 1 << _TIME_BITS  # that a word can tell apart
+CELLS = 1 << _CELL_BITS  # from 0 Hz to half the sample rate
 CELL_HZ = ANALYSIS.rate / 2 / CELLS
 
 SONG_POINT = np.dtype([("frame", np.int32), ("cell", np.int16), ("grade", np.int16)])
@@ -18,7 +26,29 @@ GRADE_WEIGHTS = np.array([0.45, 0.75, 1.1, 1.6], np.float32)
 
 _GRADE_BOUNDS = (-0.5, -0.05, 0.45)  # of log prominence, about the mean of the stretch
 _WEAKEST = 0.2  # the weight of a query's last atom in a stretch
-_LONGEST_STEP = 15  # frames from one packed point to the next; cell 0 fills longer steps
+_LONGEST_STEP = TIMES - 1  # frames from one packed point to the next; cell 0 fills longer steps
+
+Words = TypeVar("Words", int, Ints)
+
+
+@register_jitable
+def word(time: Words, grade: Words, cell: Words) -> Words:
+    return (time << _GRADE_BITS | grade) << _CELL_BITS | cell
+
+
+@register_jitable
+def time_of(words: Words) -> Words:
+    return words >> _GRADE_BITS + _CELL_BITS
+
+
+@register_jitable
+def grade_of(words: Words) -> Words:
+    return words >> _CELL_BITS & (1 << _GRADE_BITS) - 1
+
+
+@register_jitable
+def cell_of(words: Words) -> Words:
+    return words & CELLS - 1
 
 
 def of_song(atoms: Records) -> Records:
@@ -42,18 +72,18 @@ def of_query(atoms: Records) -> Records:
 
 
 def pack(points: Records) -> bytes:
-    """Two bytes a point, in order of time: 4 bits of step, 2 of grade and 10 of cell."""
+    """Return words in order of time. Each one's time is the step from the one before."""
     points = points[np.argsort(points["frame"], kind="stable")]
     fillers, steps = np.divmod(np.diff(points["frame"], prepend=0), _LONGEST_STEP)
-    words = np.full(len(points) + fillers.sum(), _LONGEST_STEP << 12, "<u2")
-    words[np.cumsum(fillers + 1) - 1] = steps << 12 | points["grade"] << 10 | points["cell"]
+    words = np.full(len(points) + fillers.sum(), word(_LONGEST_STEP, 0, 0), "<u2")
+    words[np.cumsum(fillers + 1) - 1] = word(steps, points["grade"], points["cell"])
     return words.tobytes()
 
 
 def unpack(packed: bytes) -> Records:
     words = np.frombuffer(packed, "<u2")
     points = np.empty(len(words), SONG_POINT)
-    points["frame"] = (words >> 12).cumsum()
-    points["grade"] = words >> 10 & 3
-    points["cell"] = words & 1023
+    points["frame"] = time_of(words).cumsum()
+    points["grade"] = grade_of(words)
+    points["cell"] = cell_of(words)
     return points[points["cell"] > 0]

@@ -1,59 +1,74 @@
-"""One look at the library: score the places put forward, and see how the leader stands."""
+"""One look at the library: weigh the places put forward, and see how the leader stands."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from tunehound.index.arrays import Flags, Floats, Ints
-from tunehound.index.match import calibration, nominees, pyramid
-from tunehound.index.match.ear import Excerpt
+from tunehound.index.arrays import Floats, Ints, Records
+from tunehound.index.match import calibration, evidence, places, settling, surface
+from tunehound.index.match.candidates import Candidates
+from tunehound.index.match.excerpts import Excerpt
 from tunehound.index.match.index import REMOVED, Index, Part
-from tunehound.index.match.nominees import NOWHERE, Places
 from tunehound.index.match.pace import Effort
-from tunehound.index.match.pyramid import Place, Pyramid
+from tunehound.index.match.places import NOWHERE, UNCHANGED, Place
+from tunehound.index.match.timeline import GAP
+from tunehound.index.match.tuning import TUNING, Unit
 from tunehound.index.settings import ANALYSIS
-
-_KEPT = 32  # places that the next look scores again
-_SHIFTS = np.array([-1, 0, 1])  # votes place a start only to within a frame
-_FINE_SPEEDS = np.array([1 + step / 400 for step in range(-18, 19)], np.float32)
-_SPEED_GAIN = 1.15  # an altered speed is reported only if it fits this much better
-_REPEAT = 0.93  # of the best place's fit
-
-# Only clear sound can be named early, and there the query's strongest points are the song's. So
-# early looks raise the weights to a power, which falls to 1 over these frames.
-_SHARPEST, _SHARP_FRAMES = 3, (32, 104)
+from tunehound.index.song import RecordingId
 
 
-class Standing(NamedTuple):
-    """The leading recording at one look."""
+class Fit(NamedTuple):
+    """A recording, and the place in it where an excerpt fits best."""
 
-    recording: int
-    match_sum: float
-    tied: tuple[int, ...]  # other recordings that fit about as well: versions, or so far alike
+    recording: RecordingId
     part: Part
-    start: int
-    speed: float
-    repeated: bool = False  # once refined: another place in the song fits about as well
-
-    @property
-    def place(self) -> Place:
-        return Place(self.part.segment.timeline, self.start, self.speed)
+    place: Place
 
     @property
     def offset(self) -> float:
         """The time in the recording at which the excerpt starts."""
-        timeline = self.part.segment.timeline
-        slot = timeline.slots(np.array([self.start]))[0]
-        frames = self.start - timeline.starts[slot] + 0.5  # the boxes are centred between frames
+        timeline, slot, start, _ = self.place
+        frames = start - timeline.starts[slot] + 0.5  # a surface's peaks lie between frames
         return float(frames * ANALYSIS.frame_seconds - self.part.leads[slot])
 
+    @property
+    def frames(self) -> int:
+        """The length of its song."""
+        starts, slot = self.place.timeline.starts, self.place.slot
+        return int(starts[slot + 1] - starts[slot]) - GAP
 
-class _Scored(NamedTuple):
+
+class Standing(NamedTuple):
+    """The leader at one look."""
+
+    fit: Fit
+    match_sum: float
+    tied: tuple[Fit, ...]  # other recordings that fit about as well: versions, or so far alike
+    doubtful: bool = False  # once settled: a little more sound may change its offset or speed
+
+
+class _Weighed(NamedTuple):
+    """Places from every part of the index."""
+
     evidence: Floats
     recordings: Ints
     parts: Ints
-    starts: Ints
-    speeds: Floats
+    places: Records
+
+    def best_of_each(self) -> "_Weighed":
+        """Return each recording's best place, the best first."""
+        order = np.argsort(-self.evidence, kind="stable")[: np.count_nonzero(self.evidence > 0)]
+        return self.take(order[np.sort(np.unique(self.recordings[order], return_index=True)[1])])
+
+    def take(self, chosen: Ints | slice) -> "_Weighed":
+        return _Weighed(*(column[chosen] for column in self))
+
+    def within(self, part: int) -> Records:
+        return self.places[self.parts == part]
+
+
+_NOTHING = _Weighed(np.zeros(0, np.float32), np.zeros(0, np.int64), np.zeros(0, np.int64), NOWHERE)
 
 
 class Search:
@@ -61,75 +76,84 @@ class Search:
 
     def __init__(self, index: Index) -> None:
         self._index = index
-        self._kept = [NOWHERE] * len(index.parts)
+        self._unchanged = self._changed = _NOTHING
 
-    def look(self, excerpt: Excerpt, effort: Effort | None) -> Standing | None:
-        """With no effort, score only the places kept. Return None if nothing fits at all."""
-        sharpness = float(np.interp(excerpt.audible.sum(), _SHARP_FRAMES, (_SHARPEST, 1)))
-        self._excerpt, excerpt = excerpt, excerpt.sharpened(sharpness)
-        self._pyramid = pyramid.paint(*excerpt)
-        groups = []
-        for number, part in enumerate(self._index.parts):
-            found = nominees.nominated(part.segment, excerpt, effort) if effort else []
-            groups.append(self._score(number, nominees.join([self._kept[number], *found])))
-        scored = _Scored(*(np.concatenate(column) for column in zip(*groups, strict=True)))
-        self._keep(scored)
-        # Many speeds mean many chances, so they have rivals of their own, beside the plain test.
-        standings = [self._rank(scored, scored.speeds == 1, altered=False)]
-        if not effort or effort.altered:
-            standings.append(self._rank(scored, scored.speeds > 0, altered=True))
+    def look(self, excerpt: Excerpt, effort: Effort) -> Standing | None:
+        """Weigh the places kept, and any new ones. Return None if nothing fits at all."""
+        self._excerpt, frames = excerpt, int(excerpt.audible.sum())
+        self._surface = surface.of(excerpt)
+        self._candidates = Candidates(excerpt, self._surface, self._index.frames)
+        unchanged = _join(*self._weigh_unchanged(effort)).best_of_each()
+        self._unchanged = unchanged.take(slice(TUNING.kept))
+        standings = [self._rank(unchanged, frames, TUNING.easy_unit if excerpt.dense is None else TUNING.unit)]
+        if effort.changed or len(self._changed.places):
+            # Many warps are many chances, so they have rivals of their own.
+            self._changed = _join(*self._climb_changed(effort)).best_of_each()
+            everything = _join(self._changed, self._unchanged).best_of_each()
+            standings.append(self._rank(everything, frames, TUNING.changed_unit))
         return max(filter(None, standings), key=lambda s: s.match_sum, default=None)
 
-    def refined(self, standing: Standing) -> Standing:
-        """Find the speed that fits the last excerpt best, and then the repeat in the song."""
-        part, middle = standing.part, len(self._excerpt.audible) / 2
-        excerpt = self._excerpt.sharpened(_SHARPEST)
-        sharp = pyramid.paint(*excerpt)
-        starts = np.rint(standing.start + middle * (standing.speed - _FINE_SPEEDS)).astype(np.int64)
-        evidence, starts = _best_shift(sharp, part, Places(starts, _FINE_SPEEDS))
-        best = (evidence * np.where(_FINE_SPEEDS == 1, _SPEED_GAIN, 1)).argmax()
-        standing = standing._replace(start=int(starts[best]), speed=float(_FINE_SPEEDS[best]))
-        evidence, starts = _best_shift(sharp, part, nominees.repeats(standing.place, excerpt))
-        repeats = [standing._replace(start=start) for start in starts.tolist()]
-        # Evidence grows with the song's points there; a busier repeat does not fit better for that.
-        counts = np.array([1 + pyramid.count(sharp, repeat.place) for repeat in repeats])
-        fits = evidence / counts**0.25
-        chosen = repeats[fits.argmax()]
-        elsewhere = fits[abs(starts - chosen.start) > len(_SHIFTS)]
-        return chosen._replace(repeated=bool((elsewhere > _REPEAT * fits.max()).any()))
+    def settled(self, standing: Standing) -> Standing:
+        """Choose among the last look's tied recordings, and find the warp and repeat that fit."""
+        fits = [standing.fit, *standing.tied]
+        # A song goes before a long set that holds it.
+        longest = standing.fit.frames / TUNING.set_factor
+        songs = (fit for fit in fits if TUNING.shortest_song_frames <= fit.frames <= longest)
+        chosen = next(songs, standing.fit)
+        place, doubtful = settling.settle(chosen.place, self._surface, self._candidates)
+        if place.warp != UNCHANGED:  # as the excerpt grows, it must climb again
+            found = self._weigh(self._index.parts.index(chosen.part), place.records())
+            self._changed = _join(self._changed, found)
+        others = tuple(fit for fit in fits if fit is not chosen)
+        return Standing(chosen._replace(place=place), standing.match_sum, others, doubtful)
 
-    def _score(self, number: int, places: Places) -> _Scored:
+    def _weigh_unchanged(self, effort: Effort) -> Iterator[_Weighed]:
+        for number, part in enumerate(self._index.parts):
+            new = self._candidates.unchanged(part.segment, effort)
+            found = [self._unchanged.within(number), *(self._in_songs(part, p) for p in new)]
+            yield self._weigh(number, np.concatenate(found))
+
+    def _climb_changed(self, effort: Effort) -> Iterator[_Weighed]:
+        """Only the best few are worth a climb. Unchanged places may be a changed song's, too."""
+        groups = []
+        for number, part in enumerate(self._index.parts):
+            found = [self._changed.within(number)]
+            if effort.changed:
+                found.append(self._in_songs(part, self._candidates.changed(part.segment)))
+                found.append(self._unchanged.take(slice(TUNING.rivals)).within(number))
+            groups.append(self._weigh(number, np.concatenate(found)))
+        best = _join(*groups).best_of_each().take(slice(TUNING.climbed))
+        for number in np.unique(best.parts).tolist():
+            yield self._weigh(number, best.within(number), climbing=True)
+
+    def _in_songs(self, part: Part, found: Records) -> Records:
+        return places.in_songs(found, part.segment.timeline, len(self._excerpt.audible))
+
+    def _weigh(self, number: int, found: Records, *, climbing: bool = False) -> _Weighed:
         part = self._index.parts[number]
-        evidence, starts = _best_shift(self._pyramid, part, places)
-        recordings = part.recordings[part.segment.timeline.slots(starts)]
-        evidence[recordings == REMOVED] = 0
-        return _Scored(evidence, recordings, np.full(len(starts), number), starts, places.speeds)
+        if climbing:
+            scores = evidence.climb(self._surface, part.segment.timeline, found, self._candidates.pivot)
+        else:
+            scores = evidence.weigh(self._surface, part.segment.timeline, found)
+        recordings = part.recordings[found["slot"]]
+        scores[recordings == REMOVED] = 0
+        return _Weighed(scores, recordings, np.full(len(found), number), found)
 
-    def _keep(self, scored: _Scored) -> None:
-        _, distinct = np.unique(scored.starts * len(self._kept) + scored.parts, return_index=True)
-        best = distinct[scored.evidence[distinct].argsort()[-_KEPT:]]
-        for number in range(len(self._kept)):
-            own = best[scored.parts[best] == number]
-            self._kept[number] = Places(scored.starts[own], scored.speeds[own])
-
-    def _rank(self, scored: _Scored, among: Flags, *, altered: bool) -> Standing | None:
-        order = np.flatnonzero(among & (scored.evidence > 0))
-        order = order[np.argsort(-scored.evidence[order], kind="stable")]
-        if not len(order):
+    def _rank(self, ranked: _Weighed, frames: int, unit: Unit) -> Standing | None:
+        if not len(ranked.places):
             return None
-        bests = order[np.sort(np.unique(scored.recordings[order], return_index=True)[1])]
-        evidence, recordings = scored.evidence[bests].tolist(), scored.recordings[bests].tolist()
-        part = self._index.parts[scored.parts[bests[0]]]
-        start, speed = int(scored.starts[bests[0]]), float(scored.speeds[bests[0]])
-        evenness = pyramid.evenness(self._pyramid, Place(part.segment.timeline, start, speed))
-        frames = int(self._pyramid.audible.sum())
-        total, tied = calibration.match_sum(evidence, evenness, frames, altered=altered)
-        return Standing(recordings[0], total, tuple(recordings[1 : 1 + tied]), part, start, speed)
+        leader = self._fit(ranked, 0)
+        figures = unit, frames, self._index.recordings, leader.place.warp
+        total, tied = calibration.match_sum(ranked.evidence.tolist(), *figures)
+        return Standing(leader, total, tuple(self._fit(ranked, 1 + n) for n in range(tied)))
+
+    def _fit(self, ranked: _Weighed, rank: int) -> Fit:
+        part = self._index.parts[ranked.parts[rank]]
+        place = Place.of(part.segment.timeline, ranked.places[rank])
+        return Fit(RecordingId(int(ranked.recordings[rank])), part, place)
 
 
-def _best_shift(query: Pyramid, part: Part, places: Places) -> tuple[Floats, Ints]:
-    starts = (places.starts[:, None] + _SHIFTS).ravel()
-    speeds = places.speeds.repeat(len(_SHIFTS))
-    evidence = pyramid.evidence(query, part.segment.timeline, starts, speeds)
-    by_place = evidence.reshape(-1, len(_SHIFTS))
-    return by_place.max(axis=1), places.starts + _SHIFTS[by_place.argmax(axis=1)]
+def _join(*groups: _Weighed) -> _Weighed:
+    if len(groups) == 1:
+        return groups[0]
+    return _Weighed(*(np.concatenate(column) for column in zip(_NOTHING, *groups, strict=True)))

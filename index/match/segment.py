@@ -7,6 +7,7 @@ digest of its files, and sounds' ids are digests too, so it can be neither damag
 
 import mmap
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Self
@@ -15,6 +16,7 @@ import faiss
 import numpy as np
 import xxhash
 
+from tunehound.index.arrays import Floats
 from tunehound.index.match import shortlist
 from tunehound.index.match.timeline import Timeline
 
@@ -25,9 +27,16 @@ _FILES = (*(f"{name}.npy" for name in Timeline._fields), _SHORTLIST)
 
 @dataclass(frozen=True, eq=False)
 class Segment:
+    """A timeline and, once it is sealed, its shortlist and its folder."""
+
     timeline: Timeline
     shortlist: faiss.Index | None = None
     folder: Path | None = None
+
+    @cached_property
+    def windows(self) -> faiss.Index | Floats:
+        """What the shortlist searches. A small segment tabulates it when a query first needs it."""
+        return self.shortlist or shortlist.tabulate(self.timeline)
 
     @classmethod
     def seal(cls, timeline: Timeline, cache: Path) -> Self:

@@ -1,6 +1,7 @@
 """The faiss shortlist: windows of a timeline whose frequencies are like the query's.
 
-A window's vector is the coarsest level of a pyramid, its histogram over frequency alone.
+A window's vector is the coarsest level of a pyramid, its histogram over frequency alone. That
+ignores time, so it finds a song at any speed, and only the pitch has to be tried in steps.
 """
 
 from typing import Any
@@ -9,7 +10,8 @@ import faiss
 import numpy as np
 
 from tunehound.index.arrays import Floats, Ints, Records, f32, kernel
-from tunehound.index.match.points import GRADE_WEIGHTS
+from tunehound.index.match import places
+from tunehound.index.match.points import GRADE_WEIGHTS, cell_of, grade_of
 from tunehound.index.match.timeline import ROW, Timeline
 
 WINDOW = 128  # frames
@@ -22,6 +24,8 @@ _TRAINING_WINDOWS = 40_000
 _BATCH = 20_000
 _PROBED_SHARE = 0.08
 _FEWEST_PROBES = 16
+_SKEW = 4  # one pitch may have this many times its share of the nearest windows
+_SAMPLE_EVERY = 13
 
 
 def build(timeline: Timeline) -> faiss.Index:
@@ -40,15 +44,29 @@ def build(timeline: Timeline) -> faiss.Index:
     return index
 
 
-def describe(points: Records, speeds: Floats) -> Floats:
-    """Return the vector of a query's points, had it been played at each of these speeds."""
-    return _describe(points["pitch"].copy(), points["weight"].copy(), speeds)
+def tabulate(timeline: Timeline) -> Floats:
+    """Return every window's vector, which a small timeline searches in place of an index."""
+    return _vectors(timeline, np.arange(timeline.frames // STEP))
 
 
-def nearest(shortlist: faiss.Index, vectors: Floats, count: int) -> list[Ints]:
-    """Return, for each vector, the first frames of its nearest windows."""
-    _, found = shortlist.search(vectors, count)
-    return [windows[windows >= 0] * STEP for windows in found]
+def nearest(windows: faiss.Index | Floats, points: Records, pitches: Floats, count: int) -> Records:
+    """Return the windows most like a query's points at any of these pitches, as places."""
+    vectors = _describe(points["pitch"].copy(), points["weight"].copy(), pitches)
+    if isinstance(windows, np.ndarray):
+        likeness = windows @ vectors.T
+        found, tried = np.divmod(_largest(likeness.ravel(), count), len(pitches))
+    else:
+        likeness, found = windows.search(vectors, min(count, _SKEW * count // len(pitches) + 1))
+        best = _largest(likeness.ravel(), min(count, (found >= 0).sum()))
+        found, tried = found.ravel()[best], best // found.shape[1]
+    return places.at(found * STEP, 1, pitches[tried])
+
+
+def _largest(values: Floats, count: int) -> Ints:
+    """Return where they are. The largest of a sample first rule out most of the rest."""
+    sample = np.sort(values[::_SAMPLE_EVERY])
+    near = np.flatnonzero(values >= sample[-count]) if 0 < count < len(sample) else np.arange(len(values))
+    return near[np.argsort(-values[near])[:count]]
 
 
 def _vectors(timeline: Timeline, windows: Ints) -> Floats:
@@ -61,17 +79,17 @@ def _describe_windows(points: Ints, rows: Ints, windows: Ints, weights: Floats) 
     for i, window in enumerate(windows):
         first, last = window * STEP // ROW, min((window * STEP + WINDOW) // ROW, len(rows) - 1)
         for point in points[rows[first] : rows[last]]:
-            _count(vectors[i], f32(point & 1023), weights[point >> 10 & 3])
+            _count(vectors[i], f32(cell_of(point)), weights[grade_of(point)])
         _normalise(vectors[i])
     return vectors
 
 
 @kernel
-def _describe(pitches: Floats, weights: Floats, speeds: Floats) -> Floats:
-    vectors = np.zeros((len(speeds), _BINS), np.float32)
-    for i, speed in enumerate(speeds):
-        for j in range(len(pitches)):
-            _count(vectors[i], pitches[j] / speed, weights[j] * weights[j])
+def _describe(cells: Floats, weights: Floats, pitches: Floats) -> Floats:
+    vectors = np.zeros((len(pitches), _BINS), np.float32)
+    for i, pitch in enumerate(pitches):
+        for j in range(len(cells)):
+            _count(vectors[i], cells[j] / pitch, weights[j])
         _normalise(vectors[i])
     return vectors
 

@@ -6,18 +6,20 @@ from typing import NamedTuple
 import numpy as np
 
 from tunehound.index.arrays import Ints, kernel
-from tunehound.index.match.points import CELLS
+from tunehound.index.match.points import CELLS, TIMES, cell_of, grade_of, time_of, word
 
-GAP = 256  # empty frames before each song, for queries that begin before it does
-ROW = 16  # frames that share an entry of `rows`; a point's top four bits count within them
+GAP = 256  # empty frames before each song; a longer query may hear the end of the one before
+ROW = TIMES  # frames that share an entry of `rows`; a point's time counts within them
 BLOCK = 1 << 15  # frames whose votes fit in the processor's nearest cache
 BANDS = CELLS // 2  # votes are cast on pairs of cells
 
 
 class Timeline(NamedTuple):
+    """The arrays that a search reads. A slot is one analysis's position among them."""
+
     sounds: Ints  # by slot
     starts: Ints  # by slot, the frame at which its song starts; and last, the line's length
-    points: Ints  # in order of time: 4 bits of frame, 2 of grade, 10 of cell
+    points: Ints  # words, in order of time
     rows: Ints  # where the points of each ROW frames begin
     postings: Ints  # by block and then band: the frames, within the block, of the points there
     bounds: Ints  # where the postings of each block and band begin
@@ -25,10 +27,6 @@ class Timeline(NamedTuple):
     @property
     def frames(self) -> int:
         return int(self.starts[-1])
-
-    def slots(self, frames: Ints) -> Ints:
-        """Return the slot of the song that each frame lies in, or just before."""
-        return np.searchsorted(self.starts[1:-1], frames + GAP, "right")
 
 
 def lay_out(songs: Mapping[int, bytes]) -> Timeline:
@@ -44,17 +42,17 @@ def _by_time(words: Ints, ends: Ints) -> tuple[Ints, Ints, Ints]:
     starts, first = np.full(len(ends) + 1, GAP, np.int64), 0
     for slot, end in enumerate(ends):
         starts[slot + 1] = starts[slot] + GAP + 1
-        for word in words[first:end]:
-            starts[slot + 1] += word >> 12
+        for packed in words[first:end]:
+            starts[slot + 1] += time_of(packed)
         first = end
     points, rows = np.empty(len(words), np.uint16), np.zeros(starts[-1] // ROW + 2, np.int32)
     count = first = 0
     for slot, end in enumerate(ends):
         frame = starts[slot]
-        for word in words[first:end]:
-            frame += word >> 12
-            if word & 1023:
-                points[count] = frame % ROW << 12 | word & 4095
+        for packed in words[first:end]:
+            frame += time_of(packed)
+            if cell_of(packed):
+                points[count] = word(frame % ROW, grade_of(packed), cell_of(packed))
                 rows[frame // ROW + 1] += 1
                 count += 1
         first = end
@@ -67,13 +65,13 @@ def _by_band(points: Ints, rows: Ints) -> tuple[Ints, Ints]:
     bounds = np.zeros(-(-len(rows) * ROW // BLOCK) * BANDS + 1, np.int32)
     for row in range(len(rows) - 1):
         for point in points[rows[row] : rows[row + 1]]:
-            bounds[row * ROW // BLOCK * BANDS + (point & 1023) // 2 + 1] += point >> 10 & 3 > 0
+            bounds[row * ROW // BLOCK * BANDS + cell_of(point) // 2 + 1] += grade_of(point) > 0
     bounds = np.cumsum(bounds).astype(np.int32)
     postings, cursors = np.empty(bounds[-1], np.uint16), bounds.copy()
     for row in range(len(rows) - 1):
         for point in points[rows[row] : rows[row + 1]]:
-            if point >> 10 & 3:
-                place = row * ROW // BLOCK * BANDS + (point & 1023) // 2
-                postings[cursors[place]] = row * ROW % BLOCK + (point >> 12)
+            if grade_of(point):
+                place = row * ROW // BLOCK * BANDS + cell_of(point) // 2
+                postings[cursors[place]] = row * ROW % BLOCK + time_of(point)
                 cursors[place] += 1
     return postings, bounds

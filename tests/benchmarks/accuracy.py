@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 from bench import table
 from corpus import work_of
-from queries import CONDITIONS, Query
+from queries import Query
 
-SIZES = (100, 50, 10, 1)
+SIZES = (10, 1)
+PEERS_EVERY = 3  # of so many queries in each condition of a large set, the slow peers get one
 
 
 class Outcome(NamedTuple):
@@ -16,6 +17,8 @@ class Outcome(NamedTuple):
     named: str | None
     heard: float = 10
     offset: float = -1
+    speed: float = 1
+    pitch: float = 1
 
     @property
     def right(self):
@@ -30,7 +33,8 @@ def ask(daemon, queries):
         answers = [line for line in lines if line["type"] != "progress"]
         for query, line in zip(batch, answers, strict=True):
             named = work_of(line["song"]["path"]) if line["type"] == "match" else None
-            outcomes.append(Outcome(query, named, line["heard"], line.get("offset", -1)))
+            figures = {name: line[name] for name in Outcome._fields[2:] if name in line}
+            outcomes.append(Outcome(query, named, **figures))
     return outcomes
 
 
@@ -41,12 +45,13 @@ def split(outcomes, works):
     return known, strangers, [o for o in outcomes if not o.query.work]
 
 
-def by_condition(known, measure):
-    return [measure([o for o in known if o.query.condition == c]) for c in CONDITIONS]
+def by_condition(bench, known, measure):
+    groups = ([o for o in known if o.query.condition == c] for c in bench.conditions)
+    return [measure(group) if group else "" for group in groups]
 
 
-def rights(known):
-    return by_condition(known, lambda group: 100 * mean(o.right for o in group))
+def rights(bench, known):
+    return by_condition(bench, known, lambda group: 100 * mean(o.right for o in group))
 
 
 def mistakes(known, strangers, noises):
@@ -54,13 +59,14 @@ def mistakes(known, strangers, noises):
         (sum(o.named is not None and not o.right for o in group), len(group))
         for group in (known, strangers, noises)
     ]
-    return [f"{wrong} of {total} ({wrong / total:.2%})" for wrong, total in counts]
+    return [f"{wrong} of {total} ({wrong / max(total, 1):.2%})" for wrong, total in counts]
 
 
 def beside_peers(bench):
     songs = bench.songs
     works = set(map(work_of, songs))
-    first_seed = [q for q in bench.queries if q.seed == bench.seeds[0]]
+    first_seed = sorted((q for q in bench.queries if q.seed == bench.seeds[0]), key=lambda q: q.condition)
+    first_seed = first_seed[:: PEERS_EVERY if len(first_seed) > 1000 else 1]
     with bench.daemon("library") as daemon:
         results = {"Tunehound": split(ask(daemon, bench.queries), works)}
     for peer in bench.peers:
@@ -70,22 +76,27 @@ def beside_peers(bench):
             [Outcome(q, n and work_of(n)) for q, n in zip(first_seed, named, strict=True)], works
         )
     ours = results["Tunehound"][0]
-    heard = by_condition(ours, lambda group: median(o.heard if o.right else 10 for o in group))
-    placed = by_condition(
-        ours,
-        lambda group: 100 * mean(abs(o.offset - o.query.offset) <= 0.1 for o in group if o.right),
-    )
+    heard = by_condition(bench, ours, lambda group: median(o.heard if o.right else 10 for o in group))
+
+    def close(*names, within):
+        def share(group):
+            errors = ([getattr(o, n) - getattr(o.query, n) for n in names] for o in group if o.right)
+            return 100 * mean(max(map(abs, error)) <= within for error in errors)
+
+        return by_condition(bench, ours, share)
+
     table(
-        ["", *CONDITIONS],
-        *([f"{name}, % right", *rights(groups[0])] for name, groups in results.items()),
+        ["", *bench.conditions],
+        *([f"{name}, % right", *rights(bench, groups[0])] for name, groups in results.items()),
         ["Tunehound, median seconds heard", *heard],
-        ["Tunehound, % of offsets within 0.1 s", *placed],
+        ["Tunehound, % of offsets within 0.1 s", *close("offset", within=0.1)],
+        ["Tunehound, % of speeds and pitches within 0.01", *close("speed", "pitch", within=0.01)],
     )
     table(
         ["Wrong names for", "known songs", "strangers", "noise"],
         *([name, *mistakes(*groups)] for name, groups in results.items()),
     )
-    draw({name: rights(groups[0]) for name, groups in results.items()}, bench.work / "accuracy.png")
+    draw(bench, {name: rights(bench, groups[0]) for name, groups in results.items()})
 
 
 def by_size(bench):
@@ -98,44 +109,43 @@ def by_size(bench):
         wanted = [
             q
             for q in bench.queries
-            if q.seed == bench.seeds[0] or q.work in works or q.condition not in CONDITIONS
+            if q.seed == bench.seeds[0] or q.work in works or q.condition not in bench.conditions
         ]
         known, strangers, noises = split(ask(daemon, wanted), works)
         right = sum(o.right for o in known)
         precision = right / sum(o.named is not None for o in known + strangers + noises)
         recall = right / len(known)
         scores = (f"{score:.3f}" for score in (precision, recall, 2 / (1 / precision + 1 / recall)))
-        rows.append([f"{len(songs):,}", *scores, *rights(known)])
+        rows.append([f"{len(songs):,}", *scores, *rights(bench, known)])
         errors.append([f"{len(songs):,}", *mistakes(known, strangers, noises)])
 
     with bench.daemon(10_000) as daemon:
         measure(daemon)
     with bench.daemon("copy") as daemon:
-        measure(daemon)
         songs = sorted(daemon.client.songs(), key=lambda song: song.path)
         random.Random(bench.seeds[0]).shuffle(songs)
         for size in SIZES:
             daemon.client.remove(*songs[size:])
             del songs[size:]
             measure(daemon)
-    table(["Songs", "Precision", "Recall", "F-measure", *CONDITIONS], *reversed(rows))
+    table(["Songs", "Precision", "Recall", "F-measure", *bench.conditions], *reversed(rows))
     table(["Songs", "Wrong names for known songs", "strangers", "noise"], *reversed(errors))
 
 
-def draw(results, path):
+def draw(bench, results):
     from matplotlib.figure import Figure
 
-    figure = Figure(figsize=(8, 3.2), dpi=100, layout="constrained")
+    figure = Figure(figsize=(10, 3.2), dpi=100, layout="constrained")
     axes, width = figure.subplots(), 0.8 / len(results)
     for rank, (name, shares) in enumerate(results.items()):
-        places = [c - 0.4 + (rank + 0.5) * width for c in range(len(CONDITIONS))]
+        places = [c - 0.4 + (rank + 0.5) * width for c in range(len(bench.conditions))]
         bars = axes.bar(
             places, shares, width, label=name, color=("#d1495b", "#30638e", "#b8bcc4")[rank]
         )
         axes.bar_label(bars, fmt="%.0f", fontsize=8)
     axes.set(
-        xticks=range(len(CONDITIONS)), xticklabels=CONDITIONS, ylabel="% named right", ylim=(0, 110)
+        xticks=range(len(bench.conditions)), xticklabels=bench.conditions, ylabel="% named right", ylim=(0, 110)
     )
     axes.spines[["top", "right"]].set_visible(False)
     figure.legend(loc="outside upper center", ncols=len(results), frameon=False)
-    figure.savefig(path)
+    figure.savefig(bench.work / "accuracy.png")

@@ -10,23 +10,27 @@ from statistics import median
 
 import corpus
 import decoys
-import queries
 
 sys.path.append(str(Path(__file__).parents[1] / "support"))
 from rig import Daemon
 
 
 class Bench:
-    """Whatever it builds stays in the work folder, for the next run."""
+    """One corpus and its queries. What it builds stays in the work folder, for the next run."""
 
-    def __init__(self, work, seeds, peers):
-        self.work, self.seeds, self.peers = work, seeds, peers
-        self.corpus = corpus.build(work / "corpus", corpus.MEASURED)
+    def __init__(self, work, corpus, make_queries, seeds, peers):
+        self.work, self.corpus, self.seeds, self._make_queries = work, corpus, seeds, make_queries
+        self.peers = [peer(program, work / peer.name.lower()) for peer, program in peers]
         self.songs = sorted(self.corpus.glob("library/*/*"))
 
     @cached_property
     def queries(self):
-        return queries.build(self.corpus, self.work / "queries", self.seeds)
+        return self._make_queries(self.corpus, self.work / "queries", self.seeds)
+
+    @cached_property
+    def conditions(self):
+        asked = dict.fromkeys(query.condition for query in self.queries)
+        return [condition for condition in asked if condition not in ("stranger", "nomusic")]
 
     def clips(self, condition):
         return [query.path for query in self.queries if query.condition == condition]
@@ -39,13 +43,13 @@ class Bench:
             yield daemon
 
     def _folder(self, name):
-        folder = self.work / f"store-{name}"
+        folder = (self.work.parent if name == "sources" else self.work) / f"store-{name}"
         if name in ("copy", "empty"):
             shutil.rmtree(folder, ignore_errors=True)
         if not folder.exists():
             draft = self.work / f"draft-{name}"
             shutil.rmtree(draft, ignore_errors=True)
-            draft.mkdir()
+            draft.mkdir(parents=True)
             self._fill(draft, name)
             draft.rename(folder)
         return folder
@@ -53,7 +57,7 @@ class Bench:
     def _fill(self, folder, name):
         if name in ("library", "sources"):
             sources = name == "sources" and corpus.build(
-                self.work / "sources", corpus.DECOY_SOURCES
+                self.work.parent / "sources", corpus.DECOY_SOURCES
             )
             with Daemon(folder) as daemon:
                 daemon.client.add(*(sources.glob("*/*/*") if sources else self.songs))

@@ -89,13 +89,15 @@ def picked_up(sound):
 
 def phoned(music):
     """300 Hz to 4 kHz, through Opus at 8 kbit/s."""
+    return piped(music, "-af highpass=300 -ar 8000 -c:a libopus -b:a 8k -f ogg")
+
+
+def piped(sound, encoding):
+    """Through FFmpeg with these options, and back."""
     pcm = f"-f f32le -ac 1 -ar {RATE}"
-    send = f"ffmpeg -v error {pcm} -i - -af highpass=300 -ar 8000 -c:a libopus -b:a 8k -f ogg -"
-    receive = f"ffmpeg -v error -i - {pcm} -"
-    spoken = (level(music) / 10).astype("<f4").tobytes()
-    return np.frombuffer(
-        subprocess.check_output(f"{send} | {receive}", shell=True, input=spoken), "<f4"
-    )
+    command = f"ffmpeg -v error {pcm} -i - {encoding} - | ffmpeg -v error -i - {pcm} -"
+    sent = (level(sound) / 10).astype("<f4").tobytes()
+    return np.frombuffer(subprocess.check_output(command, shell=True, input=sent), "<f4")
 
 
 def level(sound):

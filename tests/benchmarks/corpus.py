@@ -12,6 +12,7 @@ from tunehound.index.audio.decoder import open_audio
 from tunehound.index.audio.mixer import Mixer
 
 RATE = 16_000
+SHORTEST = 40  # seconds, of a song
 MEASURED = (
     "asc-music drascula-music hyperrogue-music singularity-music ufoai-music warzone2100-music "
     "wesnoth-1.16-music"
@@ -20,10 +21,27 @@ DECOY_SOURCES = (
     "colobot-common-sounds extremetuxracer-data flare-game freedroidrpg-data hedgewars-data "
     "lincity-ng-data nexuiz-music planetblupi-music-ogg supertux-data warmux-data xmoto-data"
 )
-VERSIONS = {  # these share most of their audio with another song, so either name is right
+VERSIONS = {  # these share recorded audio with another song, so either name is right
     "warzone2100-music/menu_enhanced.opus": "warzone2100-music/menu.opus",
     "warzone2100-music/track3_enhanced.opus": "warzone2100-music/track3.opus",
     "drascula-music/track30.ogg": "drascula-music/track1.ogg",
+    "ufoai-music/MarineUrbanWarfare.ogg": "ufoai-music/MarineBacktheAttack.ogg",
+    **{
+        f"{genre}/{later}.mp3": f"{genre}/{first}.mp3"
+        for genre, pairs in (
+            ("classical", [(54, 80)]),
+            ("electronic", [(28, 30)]),
+            ("pop", [(53, 73), (59, 66)]),
+            ("rock", [(63, 66), (70, 76), (72, 75)]),
+        )
+        for first, later in pairs
+    },
+    **{
+        f"gtzan/pop.{later:05}.wav": f"gtzan/pop.{first:05}.wav"
+        for first, later in zip(
+            (15, 30, 45, 47, 54, 56, 67, 87), (22, 31, 46, 80, 60, 59, 71, 90), strict=True
+        )
+    },
 }
 
 
@@ -41,16 +59,20 @@ def build(root, packages):
 
 
 def fetch(package, folder):
-    """Return a package's songs of 40 s or more, by name."""
+    """Return a package's songs, by name."""
+    return [path for path in unpack(package, folder) if soundfile.info(path).duration >= SHORTEST]
+
+
+def unpack(package, folder, suffixes=("mp3", "ogg", "opus")):
+    """Return a package's audio files, by name."""
     subprocess.run(
         f"apt-get -qq download {package} && dpkg -x *.deb .", shell=True, cwd=folder, check=True
     )
     for game_data in [*folder.rglob("*.pk3")]:
         with zipfile.ZipFile(game_data) as archive:
             archive.extractall(folder / "data")
-    files = (path for suffix in ("mp3", "ogg", "opus") for path in folder.rglob(f"*.{suffix}"))
-    songs = (p for p in files if not p.is_symlink() and soundfile.info(p).duration >= 40)
-    return sorted(songs, key=lambda path: path.name)
+    files = (path for suffix in suffixes for path in folder.rglob(f"*.{suffix}"))
+    return sorted((path for path in files if not path.is_symlink()), key=lambda path: path.name)
 
 
 def work_of(path):

@@ -1,4 +1,4 @@
-"""Olaf and audfprint, already built, with their default settings."""
+"""Olaf and audfprint, already built, with the best settings that are known for real recordings."""
 
 import os
 import re
@@ -17,6 +17,7 @@ class Olaf:
     """Its C core, which reads raw samples: it is never charged for decoding."""
 
     name = "Olaf"
+    LEAST_MATCHES = 7
 
     def __init__(self, program, folder):
         self.program, self.folder = program, folder
@@ -51,7 +52,8 @@ class Olaf:
             rows = re.findall(
                 r"^([1-9]\d*), [\d.]+, [\d.]+, (/.*), \d+, ", self.call("query", [clip])[0], re.M
             )
-            return max(rows, key=lambda row: int(row[0]))[1] if rows else None
+            count, song = max(((int(count), song) for count, song in rows), default=(0, None))
+            return song if count >= self.LEAST_MATCHES else None
 
         with ThreadPoolExecutor(os.cpu_count()) as threads:
             return list(threads.map(best, clips))
@@ -61,10 +63,11 @@ class Audfprint:
     """Run by this interpreter, which must have its requirements."""
 
     name = "audfprint"
+    SETTINGS = ("--density", "100", "--fanout", "8", "--min-count", "30")
 
     def __init__(self, script, folder):
         self.script, self.folder = script, folder
-        folder.mkdir(exist_ok=True)
+        folder.mkdir(parents=True, exist_ok=True)
 
     def call(self, verb, paths, *options):
         (self.folder / "list").write_text("".join(f"{path}\n" for path in paths))
@@ -74,6 +77,7 @@ class Audfprint:
             verb,
             "--dbase",
             "songs.pklz",
+            *self.SETTINGS,
             *options,
             "--list",
             "list",

@@ -1,4 +1,4 @@
-"""A query's audio as it becomes points. No sample is analysed twice."""
+"""A query's audio as it becomes points and, if need be, a dense surface. No sample is analysed twice."""
 
 from typing import NamedTuple
 
@@ -7,6 +7,7 @@ import numpy as np
 from tunehound.index.arrays import Flags, Floats, Records
 from tunehound.index.audio.extractor import Extractor
 from tunehound.index.match import points
+from tunehound.index.match.network import DenseSurface
 from tunehound.index.settings import ANALYSIS
 
 STRETCH = ANALYSIS.query.frames
@@ -18,23 +19,19 @@ class Excerpt(NamedTuple):
     """Some of what has been heard, with frames counted from its own start."""
 
     points: Records
-    audible: Flags
-
-    def sharpened(self, power: float) -> "Excerpt":
-        """Raise the weights to a power, so that the strongest points count for more."""
-        sharp = self.points.copy()
-        sharp["weight"] **= power
-        return Excerpt(sharp, self.audible)
+    audible: Flags  # by frame
+    dense: Floats | None = None  # (frame, cell), but for the last few frames
 
 
-class Ear:
-    """Hears a stream in steps that end at fixed sample counts, however the stream is chunked."""
+class QueryAudio:
+    """Analyses a stream in steps that end at fixed sample counts, however it is chunked."""
 
     def __init__(self) -> None:
         self._extractor = Extractor(ANALYSIS, ANALYSIS.query)
         self._pending: Floats = np.zeros(0, np.float32)
         self._points: Records = np.zeros(0, points.QUERY_POINT)
         self._samples = 0
+        self._dense = _Dense()
         self.audible: Flags = np.zeros(0, bool)
         self.first = 0  # the frame of the stream at which what is remembered starts
 
@@ -65,16 +62,46 @@ class Ear:
         if before > self.first:
             self._points = self._points[self._points["frame"] >= before]
             self.audible, self.first = self.audible[before - self.first :], before
+            self._dense.forget(before)
 
-    def excerpt(self, since: int = 0) -> Excerpt:
+    def excerpt(self, since: int = 0, *, dense: bool = False) -> Excerpt:
         """Return what is remembered, from this frame of the stream on."""
         frames, since = self._points["frame"], max(since, self.first)
         chosen = self._points[(frames >= since) & (frames < self.frames - _UNSETTLED)]
         chosen["frame"] -= since
-        return Excerpt(chosen, self.audible[since - self.first : -_UNSETTLED])
+        audible = self.audible[since - self.first : -_UNSETTLED]
+        return Excerpt(chosen, audible, self._dense.since(since) if dense else None)
 
     def _analyse(self, count: int, *, last: bool) -> None:
-        extract = self._extractor.feed(self._pending[:count], last=last)
-        self._pending, self._samples = self._pending[count:], self._samples + count
+        samples, self._pending = self._pending[:count], self._pending[count:]
+        extract = self._extractor.feed(samples, last=last)
+        self._dense.unheard.append(samples)
+        self._samples += count
         self._points = np.concatenate([self._points, points.of_query(extract.atoms)])
         self.audible = np.concatenate([self.audible, extract.audible])
+
+
+class _Dense:
+    """The dense surface, made only when it is asked for: an easy query never pays for it."""
+
+    def __init__(self) -> None:
+        self._network: DenseSurface | None = None
+        self._rows, self._first = np.zeros((0, points.CELLS), np.float32), 0
+        self.unheard: list[Floats] = []
+
+    def since(self, frame: int) -> Floats:
+        if self.unheard:
+            self._network = self._network or DenseSurface()
+            new, self.unheard = self._network.feed(np.concatenate(self.unheard)), []
+            self._rows = np.concatenate([self._rows, new])
+        return self._rows[frame - self._first :]
+
+    def forget(self, before: int) -> None:
+        if self._network:
+            self.since(before)
+            gone = min(before - self._first, len(self._rows))
+            self._rows, self._first = self._rows[gone:], self._first + gone
+        else:
+            samples = np.concatenate(self.unheard)
+            gone = min(before - self._first, len(samples) // ANALYSIS.hop)
+            self.unheard, self._first = [samples[gone * ANALYSIS.hop :]], self._first + gone

@@ -1,0 +1,131 @@
+"""Every figure that matching may be tuned by. None of them changes what a store holds.
+
+Times are in frames unless a name says otherwise. docs/method.md says how they were chosen.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+SECOND = 32  # frames, near enough
+
+Curve = tuple[tuple[float, ...], tuple[float, ...]]
+"""Some lengths of a query, or other sizes, and a figure at each; between them it runs straight."""
+
+
+class Chance(NamedTuple):
+    """What each frequency matches by chance is taken off a surface."""
+
+    near_frames: int = 16  # to either side
+    near_share: float = 0.45  # of the mean over those frames,
+    overall_share: float = 0.5  # and of the mean over all
+    variance_cells: int = 6  # to either side, over which what is left is measured
+    least_variance: float = 0.15
+
+
+class Independence(NamedTuple):
+    """Matches that come together prove less than matches that are spread."""
+
+    together_frames: int = 5  # a song's points this close in time share their weight,
+    sharing: float = 0.25  # by this power of their number, or one drum hit would match everything
+    band_cells: int = 4
+    band_share: float = 0.5  # evidence that is all in one band loses this share,
+    moment_frames: int = 4
+    moment_share: float = 0.5  # and all in one moment, this
+    least_bands: float = 4.0  # evidence from fewer, as from a tone, shrinks in proportion
+    doubt: float = 4.0  # the variance of a few more points: one proves nothing
+
+
+class Breadth(NamedTuple):
+    """How widely one kind of search casts about, in a segment of `Tuning.usual_frames`."""
+
+    voters_a_second: float  # the query's strongest points, which are all that vote
+    places: int  # put forward
+    windows: int = 0  # taken from the shortlist, to find those places in
+
+
+class Unit(NamedTuple):
+    """The unit of the match sum in one kind of look."""
+
+    usual: float  # the evidence that rivals usually reach in a second,
+    usual_power: float  # which grows by this power of the seconds
+    rival_power: float  # the unit follows this power of what they do reach, over the usual
+    caution: Curve  # every look is a chance to be wrong, and an early one can afford to wait
+    turntable: float = 1  # a speed that goes with its pitch is one chance, not two
+
+
+class Copies(NamedTuple):
+    """When two songs are copies. Stores must judge their groups again if this gets stricter."""
+
+    alike: float = 0.8  # the correlation of two signatures that makes a pair worth comparing
+    suspects: int = 8
+    piece_frames: int = 48
+    shared: float = 0.6  # of all their points, which lossy copies share even at low bit rates,
+    shared_in_piece: float = 0.2  # and of those in one piece
+    stray_pieces: float = 0.02  # the share that may differ: fades, where an encoder keeps little
+    dip_pieces: int = 4  # no passage this long
+    dip: float = 0.6  # shares less than this much of what is usual for the pair,
+    fade_pieces: int = 2  # but for this many at either end
+
+
+@dataclass(frozen=True)
+class Tuning:
+    # Surfaces and evidence
+    chance: Chance = Chance()
+    independence: Independence = Independence()
+    pyramid_share: float = 0.3  # beside the dense surface
+    easy_sharpness: float = 5  # in clear sound, the strongest points are the song's
+    sharpness: Curve = (32, 104), (3, 1)  # beside the dense surface
+    least_peak: float = 1.5  # standard deviations; a lower peak never votes
+
+    # Candidates
+    atom_scan: Breadth = Breadth(75, 50)
+    peak_scan: Breadth = Breadth(200, 200)  # by the peaks of a dense surface
+    shortlist: Breadth = Breadth(100, 25, windows=80)
+    changed: Breadth = Breadth(75, 60, windows=400)
+    usual_frames: int = 1 << 21
+    more_places: float = 0.35  # they grow by this power of a larger segment's size,
+    fewer_voters: float = 0.25  # and a scan's voters shrink by this power of a larger library's
+    shortlist_sharpness: float = 6  # the power of the weights in its histogram
+    least_change: float = 0.83  # of speed and of pitch,
+    most_change: float = 1.18
+    speed_step: float = 0.02
+    pitch_step: float = 0.005
+    climbed: int = 12  # changed places, in each look
+    kept: int = 32  # unchanged places that the next look weighs again
+
+    # Pace: a search is due once the excerpt is some factor longer than the part that it has seen
+    costly_frames: float = 3.5e7  # in a library this large, that factor is 2 for the full scan;
+    vast_frames: float = 1.3e9  # in one this large, every search starts and comes twice as late
+    shortlist_factor: float = 1.15
+    changed_factor: tuple[float, float] = 1.35, 1.8  # at least and at most
+    headstarts: tuple[int, int, int] = 24, 32, 45  # as if the shortlist, scan and changed saw these
+    last_factor: float = 1.25  # the costly searches wait for a last look that is this near
+    nearly: float = 1.5  # while an unchanged place has this match sum, no changes are tried
+
+    # The match sum
+    easy_unit: Unit = Unit(3.37, 0.33, 0.5, ((32,), (1.72,)))
+    unit: Unit = Unit(1.88, 0.19, 1.25, ((38, 80, 160, 280, 312), (1.20, 1.28, 1.23, 1.26, 1.06)))
+    changed_unit: Unit = Unit(2.28, 0.19, 1.25, ((62, 200, 280, 312), (1.29, 1.72, 1.76, 1.47)), 0.89)
+    turntable_frames: float = 2  # by which that speed and pitch may part over the query
+    rivals: int = 5
+    least_rivals: float = 0.9  # of the usual
+    few_rivals: Curve = (10, 100), (1.22, 1)  # by recordings: a few show less of what chance can do
+    tie: float = 0.75  # a runner-up with this share of the leader's evidence is tied with it,
+    standing_out: float = 2  # if it also has this many times the evidence of the
+    background_rank: int = 7  # rivals from this rank on
+    false_share: float = 0.003  # of unknown songs pass 1.85, and fewer pass a higher sum
+    false_power: float = 6.5  # by this power
+
+    # Settling on a place
+    simplicity: tuple[float, ...] = 1.12, 1.06, 1.05, 1.05, 1  # favours each of `settle`'s warps
+    repeats: int = 8  # other places in the song that are tried
+    repeat: float = 0.93  # of the best place's fit, with which one of them is tied
+    repeat_frames: int = 2 * SECOND  # of sound, before which that tie is worth a wait
+    speed_frames: int = 4 * SECOND  # and before which a speed that the pitch does not give is
+    set_factor: float = 2.5  # a set is at least this many times as long as a song in it,
+    shortest_song_frames: int = 40 * SECOND  # and a song this long; less may be a fragment
+
+    copies: Copies = Copies()
+
+
+TUNING = Tuning()
