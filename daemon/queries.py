@@ -62,7 +62,7 @@ class Stream:
         return self._hear(np.zeros(0, np.float32), False, False)
 
     def is_light(self, chunk: Audio) -> bool:
-        """Whether it will take milliseconds at most: it is short, and the query and library easy."""
+        """Whether it will take milliseconds at most: a short chunk, an easy query, few songs."""
         end = chunk.position + len(chunk.data) / self._sample_bytes
         seconds = (end - self._position) / self._request.rate
         small = seconds <= _LIGHT_SECONDS and self.snapshot.index.frames <= _LIGHT_FRAMES

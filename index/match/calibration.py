@@ -28,7 +28,7 @@ def match_sum(
     bar = max(TUNING.tie * leader, TUNING.standing_out * max(background, usual))
     tied = bisect_left(others, -bar, key=neg)
     rivals = max(_mean(others, tied) / usual, TUNING.least_rivals) ** unit.rival_power
-    caution = np.interp(frames, *unit.caution) * np.interp(recordings, *TUNING.few_rivals)
+    caution = np.interp(frames, *unit.caution) * np.interp(recordings, *unit.few_rivals)
     if abs(warp.speed - warp.pitch) * frames < TUNING.turntable_frames:
         caution *= unit.turntable
     return float(leader / (usual * rivals * caution)), tied
@@ -40,4 +40,5 @@ def confidence(total: float) -> float:
 
 
 def _mean(evidence: Sequence[float], rank: int) -> float:
-    return sum(evidence[rank : rank + TUNING.rivals]) / TUNING.rivals
+    rivals = evidence[rank : rank + TUNING.rivals]
+    return sum(rivals) / max(1, len(rivals))

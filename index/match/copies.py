@@ -31,7 +31,7 @@ def suspects(own: bytes, others: Mapping[int, bytes]) -> list[int]:
         / (np.linalg.norm(vectors[1:], axis=1) * np.linalg.norm(vectors[0]) + 1)
     )
     sounds = list(others)
-    return [sounds[i] for i in np.argsort(-likeness)[:_RULE.suspects] if likeness[i] > _RULE.alike]
+    return [sounds[i] for i in np.argsort(-likeness)[: _RULE.suspects] if likeness[i] > _RULE.alike]
 
 
 def lead(packed: bytes, other_packed: bytes) -> float | None:
@@ -73,7 +73,9 @@ def _dips(counts: np.ndarray, hits: np.ndarray) -> bool:
     inner = slice(_RULE.fade_pieces, -_RULE.fade_pieces)
     if len(counts[inner]) < _RULE.dip_pieces:
         return False
-    counts, hits = (np.convolve(x[inner], np.ones(_RULE.dip_pieces), "valid") for x in (counts, hits))
+    counts, hits = (
+        np.convolve(x[inner], np.ones(_RULE.dip_pieces), "valid") for x in (counts, hits)
+    )
     sounding = counts > _RULE.dip_pieces * _RULE.piece_frames / 2
     shares = hits[sounding] / counts[sounding]
     return bool(len(shares) and shares.min() < _RULE.dip * np.quantile(shares, 0.8))

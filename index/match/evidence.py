@@ -16,8 +16,8 @@ from tunehound.index.match.timeline import GAP, ROW, Timeline
 from tunehound.index.match.tuning import TUNING, Independence
 
 _STEP_FRAMES, _STEP_PITCH = 2, 0.002  # a climb's step moves the furthest points by a peak's width
-_SLOWEST = 0.7
-_SHARES = np.maximum(np.arange(256, dtype=np.float32), 1)
+_MOST_TOGETHER = 80  # points; a song has 32 from a stretch, and a moment may touch two
+_SLOWEST, _FASTEST = 0.8, 1.22  # a climb may go a little past the speeds that are searched
 
 
 class Placed(NamedTuple):
@@ -75,9 +75,7 @@ def _count(songs: _Songs, places: Records, audible: Flags) -> Ints:
 
 
 @kernel
-def _weigh(
-    surface: Surface, songs: _Songs, places: Records, rule: Independence
-) -> Floats:
+def _weigh(surface: Surface, songs: _Songs, places: Records, rule: Independence) -> Floats:
     values, audible, _ = surface
     scores, room = np.empty(len(places), np.float32), _room(len(values))
     tables, last = _tables(len(values), rule), len(values) - 1
@@ -118,7 +116,7 @@ def _climb(
                 else:
                     trial.pitch += step * _STEP_PITCH
                 score = _evidence(surface, room, _place(songs, trial, audible, room), rule, tables)
-                if score > scores[i] and _SLOWEST < trial.speed < 1 / _SLOWEST:
+                if score > scores[i] and _SLOWEST < trial.speed < _FASTEST:
                     places[i], scores[i], failures = trial, score, 0
                 else:
                     move, failures = (move + 1) % 6, failures + 1
@@ -142,7 +140,7 @@ def _tables(length: int, rule: Independence) -> _Tables:
         (frames // rule.together_frames).astype(np.uint32),
         (frames // rule.moment_frames).astype(np.uint32),
         (cells // rule.band_cells).astype(np.uint32),
-        _SHARES ** f32(-rule.sharing),
+        (np.maximum(np.arange(_MOST_TOGETHER + 1), 1) ** -rule.sharing).astype(np.float32),
         np.zeros(length // rule.together_frames + 1, np.uint8),
         np.zeros(length // rule.moment_frames + 1, np.float32),
         np.zeros(CELLS // rule.band_cells + 1, np.float32),
@@ -150,7 +148,9 @@ def _tables(length: int, rule: Independence) -> _Tables:
 
 
 @kernel
-def _evidence(surface: Surface, room: Placed, count: int, rule: Independence, tables: _Tables) -> float:
+def _evidence(
+    surface: Surface, room: Placed, count: int, rule: Independence, tables: _Tables
+) -> float:
     groups, moment_of, band_of, shares, together, moments, bands = tables
     (frames, cells, weights), (values, _, variances) = room, surface
     together[:], bands[:], moments[:] = 0, 0, 0
@@ -159,7 +159,7 @@ def _evidence(surface: Surface, room: Placed, count: int, rule: Independence, ta
     total, variance = f32(0), f32(rule.doubt)
     for j in range(count):
         frame, cell = u32(frames[j]), u32(cells[j])
-        share = weights[j] * shares[together[groups[frame]]]
+        share = weights[j] * shares[min(together[groups[frame]], _MOST_TOGETHER)]
         match = share * values[frame, cell]
         total, variance = total + match, variance + share * weights[j] * variances[cell]
         bands[band_of[cell]] += match

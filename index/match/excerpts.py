@@ -1,4 +1,4 @@
-"""A query's audio as it becomes points and, if need be, a dense surface. No sample is analysed twice."""
+"""A query's audio as it becomes points and, if need be, a dense surface, each sample once."""
 
 from typing import NamedTuple
 

@@ -71,8 +71,10 @@ class Follower:
         audio, search, best = self._audio, Search(index), None
         since = max(audio.first, audio.frames - next(self._lengths))
         excerpt = audio.excerpt(since, dense=True)
-        if excerpt.audible[-SECOND:].sum() >= SECOND / 2 and not index.is_empty:
-            best = search.look(excerpt, self._pace.effort(index, audio.frames, audio.frames - since))
+        if excerpt.audible[-SECOND:].sum() >= SECOND / 2 and index.recordings:
+            best = search.look(
+                excerpt, self._pace.effort(index, audio.frames, audio.frames - since)
+            )
         self.match_sum = best.match_sum if best else 0.0
         if not best or best.match_sum <= _HOLD:
             return []
@@ -104,8 +106,14 @@ class Follower:
 
     def _announce(self, best: Standing, origin: float, at: float) -> list[Verdict]:
         stop = self._stop(at, _INTERLUDE_SECONDS)
-        self._playing, self._unconfirmed = _Sighting(best.fit.recording, origin, at, self.heard), None
-        return [*stop, named(best, (at - origin) * best.fit.place.warp.speed, at, self.heard, early=True)]
+        self._playing, self._unconfirmed = (
+            _Sighting(best.fit.recording, origin, at, self.heard),
+            None,
+        )
+        return [
+            *stop,
+            named(best, (at - origin) * best.fit.place.warp.speed, at, self.heard, early=True),
+        ]
 
     def _stop(self, now: float, patience: float) -> list[Verdict]:
         if not self._playing or now - self._playing.last < patience:

@@ -19,11 +19,13 @@ class Part(NamedTuple):
 
 
 class Index:
+    """All that a query needs of a library."""
+
     def __init__(self, segments: Sequence[Segment], songs: Mapping[int, Sequence[Song]]) -> None:
         """Take the library's songs by sound."""
         self.parts = [_part(segment, songs) for segment in segments]
         self.frames = sum(segment.timeline.frames for segment in segments)
-        self.is_empty = not songs
+        self.recordings = len({group[0].recording for group in songs.values()})
 
 
 def _part(segment: Segment, songs: Mapping[int, Sequence[Song]]) -> Part:

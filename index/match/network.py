@@ -61,7 +61,11 @@ def _convolve(rows: Floats, weights: Floats, frames: int, bins: int, floor: floa
             p, q = outputs[frame, out, EDGE:-EDGE], outputs[frame, out + 1, EDGE:-EDGE]
             p[:], q[:] = weights[out, -1], weights[out + 1, -1]
             for channel in range(rows.shape[1]):
-                old, middle, new = rows[frame, channel], rows[frame + frames, channel], rows[frame + 2 * frames, channel]
+                old, middle, new = (
+                    rows[frame, channel],
+                    rows[frame + frames, channel],
+                    rows[frame + 2 * frames, channel],
+                )
                 u0, u1, u2, u3, u4, u5, u6, u7, u8 = weights[out, 9 * channel : 9 * channel + 9]
                 v0, v1, v2, v3, v4, v5, v6, v7, v8 = weights[out + 1, 9 * channel : 9 * channel + 9]
                 for k in range(BINS - 2 * EDGE):
@@ -69,8 +73,9 @@ def _convolve(rows: Floats, weights: Floats, frames: int, bins: int, floor: floa
                     a, b, c = old[below], old[at], old[above]
                     d, e, f = middle[below], middle[at], middle[above]
                     g, h, i = new[below], new[at], new[above]
-                    p[k] += u0*a + u1*b + u2*c + u3*d + u4*e + u5*f + u6*g + u7*h + u8*i  # fmt: skip
-                    q[k] += v0*a + v1*b + v2*c + v3*d + v4*e + v5*f + v6*g + v7*h + v8*i  # fmt: skip
+                    u = u0 * a + u1 * b + u2 * c + u3 * d + u4 * e + u5 * f + u6 * g + u7 * h
+                    v = v0 * a + v1 * b + v2 * c + v3 * d + v4 * e + v5 * f + v6 * g + v7 * h
+                    p[k], q[k] = p[k] + u + u8 * i, q[k] + v + v8 * i
             for k in range(BINS - 2 * EDGE):
                 p[k], q[k] = max(p[k], f32(floor)), max(q[k], f32(floor))
     return outputs

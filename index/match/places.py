@@ -32,8 +32,8 @@ class Place(NamedTuple):
         slot, start, *warp = record.item()
         return cls(timeline, slot, start, Warp(*warp))
 
-    def records(self, count: int = 1) -> Records:
-        return np.array([(self.slot, self.start, *self.warp)] * count, PLACE)
+    def records(self) -> Records:
+        return np.array([(self.slot, self.start, *self.warp)], PLACE)
 
 
 PLACE = np.dtype([("slot", "i8"), ("start", "f8"), ("speed", "f8"), ("pitch", "f8")], align=True)
@@ -58,7 +58,7 @@ def in_songs(places: Records, timeline: Timeline, frames: int) -> Records:
 def _in_songs(places: Records, starts: Ints, frames: int) -> Records:
     found, count = np.empty(len(places) * (2 * frames // GAP + 2), places.dtype), 0
     for place in places:
-        slot = max(0, np.searchsorted(starts, int(place.start) + GAP, "right") - 1)
+        slot = max(0, int(np.searchsorted(starts, int(place.start) + GAP, "right")) - 1)
         while slot < len(starts) - 1 and starts[slot] < place.start + frames * place.speed:
             found[count] = place
             found[count].slot, slot, count = slot, slot + 1, count + 1

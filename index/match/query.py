@@ -21,7 +21,7 @@ SOUND_FRAMES = 39 * STRETCH  # 10 s of sound, after which a query ends
 _FIRST_LOOK = 4 * STRETCH
 _SHORTEST = 2 * STRETCH  # frames of sound in the shortest query that is looked up
 _EAGER_FRAMES = 16 * STRETCH  # until then there is a look after every stretch, then every other
-_TIED_STRETCHES = 8  # between looks, while versions or repeats are tied: they mostly stay so
+_DOUBTFUL_STRETCHES = 2, 6  # between looks after a pass: a doubt is soon over, or mostly stays
 _SPAN_FRAMES = 3 * SOUND_FRAMES  # of sound and the silences within it
 _LONGEST_SILENCE_SECONDS = 900
 
@@ -88,7 +88,9 @@ class Query:
             return []
         self._audio.take(samples)
         self._ended |= last
-        verdict = Unnamed(0, 0, "empty_library") if index.is_empty else self._listen(index, while_easy)
+        verdict = (
+            self._listen(index, while_easy) if index.recordings else Unnamed(0, 0, "empty_library")
+        )
         self._over = verdict is not None
         return [verdict] if verdict else []
 
@@ -130,7 +132,9 @@ class Query:
     def _stretches_to_next_look(self) -> int:
         if not self._audio.frames:
             return _FIRST_LOOK // STRETCH
-        step = _TIED_STRETCHES if self.match_sum > THRESHOLD else 1 + (self._sound >= _EAGER_FRAMES)
+        step = 1 + (self._sound >= _EAGER_FRAMES)
+        if self.match_sum > THRESHOLD:
+            step = _DOUBTFUL_STRETCHES[len(self.looks) > 1]
         return max(1, min(step, (SOUND_FRAMES - self._sound) // STRETCH))
 
     def _skip_silence(self) -> None:

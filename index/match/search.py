@@ -62,7 +62,7 @@ class _Weighed(NamedTuple):
         return self.take(order[np.sort(np.unique(self.recordings[order], return_index=True)[1])])
 
     def take(self, chosen: Ints | slice) -> "_Weighed":
-        return _Weighed(*(column[chosen] for column in self))
+        return _Weighed._make(column[chosen] for column in self)
 
     def within(self, part: int) -> Records:
         return self.places[self.parts == part]
@@ -85,7 +85,11 @@ class Search:
         self._candidates = Candidates(excerpt, self._surface, self._index.frames)
         unchanged = _join(*self._weigh_unchanged(effort)).best_of_each()
         self._unchanged = unchanged.take(slice(TUNING.kept))
-        standings = [self._rank(unchanged, frames, TUNING.easy_unit if excerpt.dense is None else TUNING.unit)]
+        standings = [
+            self._rank(
+                unchanged, frames, TUNING.easy_unit if excerpt.dense is None else TUNING.unit
+            )
+        ]
         if effort.changed or len(self._changed.places):
             # Many warps are many chances, so they have rivals of their own.
             self._changed = _join(*self._climb_changed(effort)).best_of_each()
@@ -95,12 +99,15 @@ class Search:
 
     def settled(self, standing: Standing) -> Standing:
         """Choose among the last look's tied recordings, and find the warp and repeat that fit."""
-        fits = [standing.fit, *standing.tied]
-        # A song goes before a long set that holds it.
-        longest = standing.fit.frames / TUNING.set_factor
-        songs = (fit for fit in fits if TUNING.shortest_song_frames <= fit.frames <= longest)
-        chosen = next(songs, standing.fit)
-        place, doubtful = settling.settle(chosen.place, self._surface, self._candidates)
+        fits, plain = [standing.fit, *standing.tied], self._surface
+        sharp = plain
+        if self._excerpt.dense is not None:  # atoms tell time better, and do not discount voices
+            plain = surface.of(self._excerpt._replace(dense=None))
+            sharp = plain._replace(values=plain.values + self._surface.values)
+        if standing.tied:
+            fits.sort(key=lambda f: -evidence.weigh(plain, f.place.timeline, f.place.records())[0])
+        chosen = _whole_song(fits)
+        place, doubtful = settling.settle(chosen.place, sharp, self._candidates)
         if place.warp != UNCHANGED:  # as the excerpt grows, it must climb again
             found = self._weigh(self._index.parts.index(chosen.part), place.records())
             self._changed = _join(self._changed, found)
@@ -132,7 +139,9 @@ class Search:
     def _weigh(self, number: int, found: Records, *, climbing: bool = False) -> _Weighed:
         part = self._index.parts[number]
         if climbing:
-            scores = evidence.climb(self._surface, part.segment.timeline, found, self._candidates.pivot)
+            scores = evidence.climb(
+                self._surface, part.segment.timeline, found, self._candidates.pivot
+            )
         else:
             scores = evidence.weigh(self._surface, part.segment.timeline, found)
         recordings = part.recordings[found["slot"]]
@@ -151,6 +160,14 @@ class Search:
         part = self._index.parts[ranked.parts[rank]]
         place = Place.of(part.segment.timeline, ranked.places[rank])
         return Fit(RecordingId(int(ranked.recordings[rank])), part, place)
+
+
+def _whole_song(tied: list[Fit]) -> Fit:
+    """Return the best fit, but a song before a fragment of it, or a long set that holds it."""
+    songs = [fit for fit in tied if fit.frames >= TUNING.shortest_song_frames] or tied
+    return next(
+        (fit for fit in songs if fit.frames * TUNING.set_factor <= songs[0].frames), songs[0]
+    )
 
 
 def _join(*groups: _Weighed) -> _Weighed:

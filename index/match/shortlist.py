@@ -65,7 +65,11 @@ def nearest(windows: faiss.Index | Floats, points: Records, pitches: Floats, cou
 def _largest(values: Floats, count: int) -> Ints:
     """Return where they are. The largest of a sample first rule out most of the rest."""
     sample = np.sort(values[::_SAMPLE_EVERY])
-    near = np.flatnonzero(values >= sample[-count]) if 0 < count < len(sample) else np.arange(len(values))
+    near = (
+        np.flatnonzero(values >= sample[-count])
+        if 0 < count < len(sample)
+        else np.arange(len(values))
+    )
     return near[np.argsort(-values[near])[:count]]
 
 

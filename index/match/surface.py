@@ -24,18 +24,23 @@ class Surface(NamedTuple):
 def of(excerpt: Excerpt) -> Surface:
     """Paint an excerpt's pyramid, and add its dense surface if it has one."""
     points, audible, dense = excerpt
-    sharpness = TUNING.easy_sharpness if dense is None else np.interp(audible.sum(), *TUNING.sharpness)
+    sharpness = (
+        TUNING.easy_sharpness if dense is None else np.interp(audible.sum(), *TUNING.sharpness)
+    )
     values = _less_chance(pyramid.paint(points, len(audible), sharpness), audible, TUNING.chance)
     if dense is None:  # so few points would only measure themselves
         return Surface(values, audible, _ALIKE)
     values *= np.float32(TUNING.pyramid_share)
     values[: len(dense)] += _less_chance(dense, audible[: len(dense)], TUNING.chance)
-    return measured(values, audible)
+    return levelled(values, audible)
 
 
-def measured(values: Floats, audible: Flags) -> Surface:
-    """Find how much the values vary at each frequency, so that a song of bass alone is judged fairly."""
-    return Surface(values, audible, _variances(values, audible, TUNING.chance))
+def levelled(values: Floats, audible: Flags) -> Surface:
+    """Take off each frame's mean, and measure each cell's variance.
+
+    So neither a beat nor a key that two songs have in common proves much.
+    """
+    return Surface(values, audible, _level(values, audible, TUNING.chance))
 
 
 def peaks(surface: Surface) -> Records:
@@ -71,15 +76,20 @@ def _less_chance(raw: Floats, audible: Flags, chance: Chance) -> Floats:
 
 
 @kernel
-def _variances(values: Floats, audible: Flags, chance: Chance) -> Floats:
-    squares, reach = np.zeros(CELLS, np.float32), chance.variance_cells
-    for row in values:
+def _level(values: Floats, audible: Flags, chance: Chance) -> Floats:
+    own, reach = np.zeros(CELLS, np.float32), chance.variance_cells
+    for t in range(len(values)):
+        row, mean = values[t], f32(0)
         for cell in range(CELLS):
-            squares[cell] += row[cell] * row[cell]
-    sums = np.cumsum(squares / f32(max(1, audible.sum())))
-    variances = np.full(CELLS, chance.least_variance, np.float32)
+            mean += row[cell] / f32(CELLS)
+        for cell in range(CELLS):
+            row[cell] -= mean
+            own[cell] += row[cell] * row[cell]
+    own /= f32(max(1, audible.sum()))
+    sums, variances = np.cumsum(own), np.maximum(own, f32(chance.least_variance))
     for cell in range(reach, CELLS - reach):
-        variances[cell] = max(variances[cell], (sums[cell + reach] - sums[cell - reach]) / 2 / reach)
+        about = (sums[cell + reach] - sums[cell - reach]) / (2 * reach)
+        variances[cell] = max(variances[cell], about)
     return variances
 
 

@@ -3,7 +3,6 @@
 Times are in frames unless a name says otherwise. docs/method.md says how they were chosen.
 """
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 SECOND = 32  # frames, near enough
@@ -50,6 +49,7 @@ class Unit(NamedTuple):
     usual_power: float  # which grows by this power of the seconds
     rival_power: float  # the unit follows this power of what they do reach, over the usual
     caution: Curve  # every look is a chance to be wrong, and an early one can afford to wait
+    few_rivals: Curve = (10, 100), (1.22, 1)  # by recordings: a few show less of what chance can do
     turntable: float = 1  # a speed that goes with its pitch is one chance, not two
 
 
@@ -67,8 +67,9 @@ class Copies(NamedTuple):
     fade_pieces: int = 2  # but for this many at either end
 
 
-@dataclass(frozen=True)
-class Tuning:
+class Tuning(NamedTuple):
+    """In the order in which a look needs them."""
+
     # Surfaces and evidence
     chance: Chance = Chance()
     independence: Independence = Independence()
@@ -104,12 +105,13 @@ class Tuning:
 
     # The match sum
     easy_unit: Unit = Unit(3.37, 0.33, 0.5, ((32,), (1.72,)))
-    unit: Unit = Unit(1.88, 0.19, 1.25, ((38, 80, 160, 280, 312), (1.20, 1.28, 1.23, 1.26, 1.06)))
-    changed_unit: Unit = Unit(2.28, 0.19, 1.25, ((62, 200, 280, 312), (1.29, 1.72, 1.76, 1.47)), 0.89)
+    unit: Unit = Unit(1.62, 0.27, 1.55, ((80, 160, 280, 312), (1.04, 0.96, 1.01, 0.82)))
+    changed_unit: Unit = Unit(
+        1.86, 0.27, 1, ((62, 130, 280, 312), (1.09, 1.23, 1.41, 1.18)), ((3, 10), (1.35, 1)), 0.89
+    )
     turntable_frames: float = 2  # by which that speed and pitch may part over the query
     rivals: int = 5
-    least_rivals: float = 0.9  # of the usual
-    few_rivals: Curve = (10, 100), (1.22, 1)  # by recordings: a few show less of what chance can do
+    least_rivals: float = 1.03  # of the usual
     tie: float = 0.75  # a runner-up with this share of the leader's evidence is tied with it,
     standing_out: float = 2  # if it also has this many times the evidence of the
     background_rank: int = 7  # rivals from this rank on
@@ -117,11 +119,15 @@ class Tuning:
     false_power: float = 6.5  # by this power
 
     # Settling on a place
-    simplicity: tuple[float, ...] = 1.12, 1.06, 1.05, 1.05, 1  # favours each of `settle`'s warps
+    nudges: int = 6  # half steps of pitch to either side, tried as a turntable makes them
+    steady_frames: int = 2 * SECOND  # of sound, before which an unchanged speed stays so
+    lean: float = 0.022  # a speed is in doubt if those that fit lie this far off after a second,
+    lean_power: float = 6  # weighted by this power of their evidence
+    simplicity: tuple[float, ...] = 1.12, 1.09, 1.04, 1.04, 1  # favours each of `settle`'s warps
     repeats: int = 8  # other places in the song that are tried
     repeat: float = 0.93  # of the best place's fit, with which one of them is tied
     repeat_frames: int = 2 * SECOND  # of sound, before which that tie is worth a wait
-    speed_frames: int = 4 * SECOND  # and before which a speed that the pitch does not give is
+    speed_frames: int = 4 * SECOND  # and before which a doubt about the speed is
     set_factor: float = 2.5  # a set is at least this many times as long as a song in it,
     shortest_song_frames: int = 40 * SECOND  # and a song this long; less may be a fragment
 

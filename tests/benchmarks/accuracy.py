@@ -65,7 +65,9 @@ def mistakes(known, strangers, noises):
 def beside_peers(bench):
     songs = bench.songs
     works = set(map(work_of, songs))
-    first_seed = sorted((q for q in bench.queries if q.seed == bench.seeds[0]), key=lambda q: q.condition)
+    first_seed = sorted(
+        (q for q in bench.queries if q.seed == bench.seeds[0]), key=lambda q: q.condition
+    )
     first_seed = first_seed[:: PEERS_EVERY if len(first_seed) > 1000 else 1]
     with bench.daemon("library") as daemon:
         results = {"Tunehound": split(ask(daemon, bench.queries), works)}
@@ -76,11 +78,15 @@ def beside_peers(bench):
             [Outcome(q, n and work_of(n)) for q, n in zip(first_seed, named, strict=True)], works
         )
     ours = results["Tunehound"][0]
-    heard = by_condition(bench, ours, lambda group: median(o.heard if o.right else 10 for o in group))
+    heard = by_condition(
+        bench, ours, lambda group: median(o.heard if o.right else 10 for o in group)
+    )
 
     def close(*names, within):
         def share(group):
-            errors = ([getattr(o, n) - getattr(o.query, n) for n in names] for o in group if o.right)
+            errors = (
+                [getattr(o, n) - getattr(o.query, n) for n in names] for o in group if o.right
+            )
             return 100 * mean(max(map(abs, error)) <= within for error in errors)
 
         return by_condition(bench, ours, share)
@@ -144,7 +150,10 @@ def draw(bench, results):
         )
         axes.bar_label(bars, fmt="%.0f", fontsize=8)
     axes.set(
-        xticks=range(len(bench.conditions)), xticklabels=bench.conditions, ylabel="% named right", ylim=(0, 110)
+        xticks=range(len(bench.conditions)),
+        xticklabels=bench.conditions,
+        ylabel="% named right",
+        ylim=(0, 110),
     )
     axes.spines[["top", "right"]].set_visible(False)
     figure.legend(loc="outside upper center", ncols=len(results), frameon=False)

@@ -52,7 +52,9 @@ def main():
     parser.add_argument("--seeds", type=int, nargs="+", default=[1])
     parser.add_argument("--parts", choices=PARTS, nargs="+", default=list(PARTS))
     options = parser.parse_args()
-    peers = [(p, path) for p, path in [(Olaf, options.olaf), (Audfprint, options.audfprint)] if path]
+    peers = [
+        (p, path) for p, path in [(Olaf, options.olaf), (Audfprint, options.audfprint)] if path
+    ]
     for part in options.parts:
         name, measure = PARTS[part]
         if name != "simulated" and not options.real:

@@ -45,12 +45,16 @@ def in_scene(name, music, real, random):
 def deck_settings(deck, random):
     """Return a speed and a pitch."""
     speed, pitch = 1 + random.choice([-1, 1], 2) * random.uniform(LEAST_CHANGE, MOST_CHANGE, 2)
-    return {"vinyl": (speed, speed), "keylock": (speed, 1), "keyshift": (1, pitch)}.get(deck, (speed, pitch))
+    return {"vinyl": (speed, speed), "keylock": (speed, 1), "keyshift": (1, pitch)}.get(
+        deck, (speed, pitch)
+    )
 
 
 def on_deck(music, speed, pitch):
     faster = soxr.resample(music, RATE * speed, RATE)
-    return faster if pitch == speed else piped(faster, f"-af rubberband=pitch={pitch / speed} -f wav")
+    return (
+        faster if pitch == speed else piped(faster, f"-af rubberband=pitch={pitch / speed} -f wav")
+    )
 
 
 def any_of(folder, random):

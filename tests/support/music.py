@@ -48,9 +48,17 @@ def write_library(folder):
     return folder
 
 
-def ffmpeg(*arguments):
+def ffmpeg(*arguments, sent=None):
     command = [need("ffmpeg"), "-v", "error", "-y", *map(str, arguments)]
-    return subprocess.run(command, check=True, capture_output=True).stdout
+    return subprocess.run(command, input=sent, check=True, capture_output=True).stdout
+
+
+def on_deck(samples, speed, pitch):
+    """Change the speed and the pitch, each by its own amount."""
+    raw = ("-f", "f32le", "-ar", RATE, "-ac", 1)
+    faster = soxr.resample(np.asarray(samples, np.float32), RATE * speed, RATE)
+    shift = "-af", f"rubberband=pitch={pitch / speed}"
+    return np.frombuffer(ffmpeg(*raw, "-i", "-", *shift, *raw, "-", sent=faster.tobytes()), "<f4")
 
 
 def analysed(samples, rate=RATE):

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 import soxr
+from material import RATE, level, pick, stretch_of
 from scipy import fft
 
-from material import RATE, level, pick, stretch_of
 from tunehound.index.settings import ANALYSIS
 
 CLIP, RUN_UP = 28_672, 12_288  # samples; the run-up sets the room ringing, and is not heard
@@ -47,7 +47,9 @@ def example(material, random):
 def din(material, random):
     """A bed of noise, and one or two other kinds."""
     total = bed(material, random) * 10 ** random.uniform(-1, 0)
-    kinds = random.choice([crowd, clatter, motor, other_music, bed], 2, p=[0.5, 0.2, 0.1, 0.04, 0.16])
+    kinds = random.choice(
+        [crowd, clatter, motor, other_music, bed], 2, p=[0.5, 0.2, 0.1, 0.04, 0.16]
+    )
     for kind, loudness in zip(kinds, (1, 10 ** random.uniform(-1.5, 0)), strict=True):
         total += loudness * filtered(kind(material, random), room(random) * colour(random, 4))
     return total

@@ -15,6 +15,7 @@ from torch.nn import functional
 sys.path.append(str(Path(__file__).parents[1] / "benchmarks"))
 import material
 from examples import example
+
 from tunehound.index.match import evidence, network, surface, votes
 from tunehound.index.match.contrasts import CONTRASTS, Contrasts
 from tunehound.index.match.network import EDGE, LAG, LAYERS
@@ -79,15 +80,20 @@ def evidence_of(values, found):
     groups = frames // rule.together_frames
     shares = weights * sums(torch.ones(len(frames)), groups)[owners, groups] ** -rule.sharing
     matches = shares * values[frames, cells]
-    bands, moments = sums(matches, cells // rule.band_cells), sums(matches, frames // rule.moment_frames)
-    bunched = rule.band_share * bands.relu().norm(dim=1) + rule.moment_share * moments.relu().norm(dim=1)
+    bands, moments = (
+        sums(matches, cells // rule.band_cells),
+        sums(matches, frames // rule.moment_frames),
+    )
+    bunched = rule.band_share * bands.relu().norm(dim=1) + rule.moment_share * moments.relu().norm(
+        dim=1
+    )
     return (bands.sum(1) - bunched) / (sums(shares * weights, groups).sum(1) + rule.doubt).sqrt()
 
 
 def ratio(values, asked, timeline):
     """Return the true place's evidence over that of its rivals."""
     plain = values.detach().numpy()
-    heard = surface.measured(plain / plain.std(), np.ones(len(plain), bool))
+    heard = surface.levelled(plain / plain.std(), np.ones(len(plain), bool))
     peaks = surface.peaks(heard)
     voters = peaks[np.argsort(-peaks["weight"])[:VOTERS]]
     wrong = in_songs(votes.scan(timeline, voters, CANDIDATES), timeline, len(plain))

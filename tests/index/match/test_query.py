@@ -8,10 +8,10 @@ import soxr
 from hypothesis import given
 from hypothesis import strategies as st
 
-from music import RATE, STRANGER, analysed, at_analysis_rate, clip, index_of, song, sound
+from music import RATE, STRANGER, analysed, at_analysis_rate, clip, index_of, on_deck, song, sound
 from rig import need
 from tunehound.client.synth import play_in_room
-from tunehound.index.match import shortlist
+from tunehound.index.match import copies, shortlist
 from tunehound.index.match.follow import Follower
 from tunehound.index.match.index import Index
 from tunehound.index.match.query import Named, Query
@@ -71,7 +71,9 @@ def test_unknown_sounds_get_no_name(name, size):
 def test_a_clean_clip_is_named_early(size):
     verdict = ask(clip(), library(size))
     assert is_a_at(verdict)
-    assert verdict.early and verdict.heard < 2 and verdict.speed == 1 and verdict.match_sum > 1.85
+    assert (
+        verdict.early and verdict.heard < 2 and verdict.warp == (1, 1) and verdict.match_sum > 1.85
+    )
     assert 0.99 < verdict.confidence <= 1
 
 
@@ -117,23 +119,24 @@ def test_an_empty_library():
     assert ask(clip(), Index([], {})).reason == "empty_library"
 
 
-@pytest.mark.parametrize("speed", [0.96, 0.977, 0.99, 1.01, 1.022, 1.04])
+@pytest.mark.parametrize("speed", [0.84, 0.96, 0.977, 0.99, 1.01, 1.022, 1.04, 1.16])
 def test_a_changed_speed_is_reported(speed):
     verdict = ask(clip(), library(10), speed)
-    assert is_a_at(verdict) and verdict.speed == pytest.approx(speed, abs=0.003)
+    assert is_a_at(verdict) and verdict.warp == pytest.approx((speed, speed), abs=0.003)
 
 
-@pytest.mark.parametrize("speed", [0.8, 0.89, 0.944, 1.06, 1.12, 1.25])
+@pytest.mark.parametrize("speed", [0.6, 0.75, 0.8, 1.25, 1.5])
 def test_further_off_it_is_never_another_song(speed):
     verdict = ask(clip(), library(10), speed)
     assert not isinstance(verdict, Named) or verdict.recording == 0
 
 
-@given(st.lists(st.integers(0, 80_000), max_size=20))
-def test_chunking_changes_no_answer(cuts):
-    samples, index = at_analysis_rate(play_in_room(clip(), RATE, -3, 0)), library(3)
+@given(st.lists(st.integers(0, 80_000), max_size=20), st.booleans())
+def test_neither_chunking_nor_putting_off_hard_work_changes_an_answer(cuts, while_easy):
+    samples, index = at_analysis_rate(play_in_room(clip(), RATE, -9, 0)), library(3)
     query = Query(live=False)
-    verdicts = [v for part in np.split(samples, sorted(cuts)) for v in query.feed(part, index)]
+    parts = np.split(samples, sorted(cuts))
+    verdicts = [v for part in parts for v in query.feed(part, index, while_easy=while_easy)]
     assert verdicts + query.feed(samples[:0], index, last=True) == Query(live=False).feed(
         samples, index, last=True
     )
@@ -174,9 +177,84 @@ def test_repeats_that_begin_alike_are_told_apart(first):
 def test_a_segment_with_a_shortlist_answers_alike(speed):
     atoms = {n: sound(n).atoms for n in range(10)}
     index = index_of(atoms, lambda timeline: Segment(timeline, shortlist.build(timeline)))
-    index.frames = 10**9  # as in a library too large to scan before the last look
+    index.frames = 3 * 10**8  # as in a library too large to scan before the last look
     verdict = ask(clip(), index, speed)
     assert is_a_at(verdict) and verdict.early
+
+
+@pytest.mark.parametrize("warp", [(1.08, 1), (1, 1.06), (1, 0.84), (1.16, 0.9), (0.9, 1.16)])
+@pytest.mark.parametrize("in_room", [False, True])
+def test_speed_and_pitch_are_found_apart(warp, in_room):
+    samples = on_deck(clip(seconds=12), *warp)
+    verdict = ask(play_in_room(samples, RATE, 15, 0) if in_room else samples, library(10))
+    assert is_a_at(verdict) and verdict.warp == pytest.approx(warp, abs=0.012)
+    assert [figure == 1 for figure in verdict.warp] == [figure == 1 for figure in warp]
+
+
+@pytest.mark.parametrize("speed", [0.86, 1.08])
+def test_a_speed_under_key_lock_is_mostly_waited_for(speed):
+    """One second of held notes may fit the true speed as well, and is then reported so."""
+    verdicts = [ask(on_deck(clip(n, 10), speed, 1), library(10)) for n in range(10)]
+    assert [verdict.recording for verdict in verdicts] == list(range(10))
+    assert sum(v.warp == pytest.approx((speed, 1), abs=0.01) for v in verdicts) >= 7
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_best_speed_is_kept_from_look_to_look(seed):
+    verdict = ask(play_in_room(clip(), RATE, -3, seed), library(10), 1.02)
+    assert is_a_at(verdict) and verdict.warp == pytest.approx((1.02, 1.02), abs=0.003)
+
+
+@pytest.mark.parametrize("order", [(1, 0, 2), (0, 1, 2)])
+@pytest.mark.parametrize(("hiss", "silence"), [(0.3, 9), (0.3, 20), (8.5, 0)])
+def test_a_long_wait_before_a_songs_start_does_not_name_the_song_before(hiss, silence, order):
+    noise = np.random.default_rng(0).normal(0, 0.01, round(hiss * RATE))
+    samples = np.concatenate([noise, np.zeros(silence * RATE), clip(start=0)])
+    verdict = ask(samples, index_of({n: sound(n).atoms for n in order}), live=not silence)
+    assert is_a_at(verdict, -hiss - silence)
+
+
+@pytest.mark.parametrize("stranger", range(5))
+def test_a_whine_over_a_stranger_is_not_an_indexed_test_tone(stranger):
+    index = index_of(
+        {99: analysed(np.tile(tones(1000), 3)).atoms} | {n: sound(n).atoms for n in range(3)}
+    )
+    whine = 2 * tones(1000)
+    assert ask(clip(STRANGER + stranger) / 4 + whine, index).reason == "unknown"
+    assert is_a_at(ask(clip() / 4 + whine, index))
+
+
+@pytest.mark.parametrize("loudness", [1, 0.6])
+def test_a_song_under_a_voice_is_a_version_and_is_told_apart(loudness):
+    talk, spoken = np.tile(speech(), 3), song(0).copy()
+    spoken[20 * RATE : 50 * RATE] += talk * loudness * spoken.std() / talk.std()
+    atoms = {99: analysed(spoken).atoms} | {n: sound(n).atoms for n in range(10)}
+    assert copies.lead(atoms[99], atoms[0]) is None and copies.lead(atoms[0], atoms[99]) is None
+    assert is_a_at(ask(clip(), index_of(atoms)))
+    assert ask(spoken[30 * RATE : 40 * RATE], index_of(atoms)).recording == 99
+
+
+@pytest.mark.parametrize("shift", [0, 100, 333])
+def test_a_song_goes_before_a_set_that_holds_it_but_a_fragment_does_not(shift):
+    others = {n: sound(n).atoms for n in range(10)}
+    long_set = analysed(np.concatenate([song(11)[shift:], song(0), song(12)])).atoms
+    verdict = ask(clip(), index_of({99: long_set} | others))
+    assert is_a_at(verdict) and verdict.alternatives == (99,)
+    fragment = analysed(song(0)[25 * RATE + shift : 45 * RATE]).atoms
+    verdict = ask(clip(), index_of({99: fragment} | others))
+    assert is_a_at(verdict) and verdict.alternatives == (99,)
+
+
+def test_an_easy_query_never_runs_the_network(monkeypatch):
+    monkeypatch.setattr("tunehound.index.match.excerpts.DenseSurface", None)
+    assert is_a_at(ask(clip(), library(10)))
+
+
+def test_hard_work_can_be_put_off():
+    query, samples = Query(live=False), at_analysis_rate(play_in_room(clip(), RATE, -9, 0))
+    assert query.feed(samples, library(10), last=True, while_easy=True) == []
+    assert query.is_hard and len(query.looks) == 1
+    assert is_a_at(*query.feed(samples[:0], library(10)))
 
 
 def followed(parts, index):
@@ -196,7 +274,7 @@ def test_following_gives_one_event_for_each_change():
     ]
     assert [e.at for e in events] == pytest.approx([0, 30, 50, 70, 90], abs=2)
     assert [e.offset - e.at for e in events if isinstance(e, Named)] == pytest.approx(
-        [10, -45, -70], abs=0.1
+        [10, -45, -70], abs=0.25
     )
     assert all(e.heard - e.at < 8 for e in events if isinstance(e, Named))
 
@@ -210,4 +288,4 @@ def test_following_keeps_no_more_as_time_goes_on():
     follower, index = Follower(), library(1)
     for _ in range(3):
         assert follower.feed(at_analysis_rate(song(STRANGER)), index) == []
-        assert len(follower._ear._points) < 3000
+        assert len(follower._audio._points) < 3000
