@@ -15,6 +15,8 @@ _AUDIT_AGAIN_SECONDS = 7 * 86_400
 
 
 class Repairs:
+    """Each method is a task that runs for as long as the daemon does."""
+
     def __init__(self, writer: Writer, scanner: Scanner) -> None:
         self._writer, self._library, self._scanner = writer, writer.library, scanner
         self._sounds = writer.library.store.sounds

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tunehound.index.arrays import Flags, Ints, Records, kernel
+from tunehound.index.library.lookalikes import TRAINING_SONGS, Lookalikes, windows_of
 from tunehound.index.match import points
 from tunehound.index.settings import ANALYSIS
 from tunehound.index.song import Song, VersionKind
@@ -19,10 +20,11 @@ from tunehound.index.song import Song, VersionKind
 _PIECE = 128  # frames
 _POINTS = 24  # of a piece: strong and high, in as many bands as can be
 _VOTES = 15  # that make two songs worth comparing
+_LIKEST, _VOTES_IF_LIKEST = 3, 11  # fewer will do for the probes with the likest frequencies
 _FIT = 0.4  # of the points of a piece that do not fit by chance
 _ASTRAY = (-19, -7, 7, 19)  # frames from a place, at which points fit only by chance
 _BANDS = points.CELLS // 2
-_PROBES = 3  # pieces of each song that are looked for in every longer one
+_PROBES = 3  # pieces of each song that are looked for in longer ones with like frequencies
 _SHARED = 0.5  # of the shorter song's pieces, for it to be a version
 _UNBROKEN = 0.9  # of its pieces lie at one shift, if nothing is cut from its middle
 _SLACK_SECONDS = 2  # of silence, by which starts and lengths may differ
@@ -30,6 +32,8 @@ _SET_SECONDS = 25 * 60  # a file this long that holds a song is a set, not the w
 
 
 class Version(NamedTuple):
+    """A song, and a longer one that holds at least half of it."""
+
     song: Song
     whole: Song
     kind: VersionKind
@@ -63,20 +67,24 @@ def find_versions(
     frames, bands = np.zeros((2, _PROBES * len(songs), _POINTS), np.int16)
     owners: list[Song] = []  # of each probe
 
-    def points_of(song: Song) -> Records:
-        return points.unpack(atoms([song.sound]).get(song.sound, b""))
+    def packed(song: Song) -> bytes:
+        return atoms([song.sound]).get(song.sound, b"")
 
+    sample = songs[:: len(songs) // TRAINING_SONGS + 1]
+    lookalikes = Lookalikes(map(packed, sample), len(frames))
     for whole in songs:
-        own, count = points_of(whole), len(owners)
-        postings = _postings(own)
-        votes, _ = _vote(frames[:count], bands[:count], *postings)
-        suspects = dict.fromkeys(owners[probe] for probe in np.flatnonzero(votes >= _VOTES))
-        kinds = ((s, _kind(s, _pieces(points_of(s)), whole, own)) for s in suspects)
+        own, windows = points.unpack(stored := packed(whole)), windows_of(stored)
+        probes = lookalikes.near(windows)
+        votes, _ = _vote(frames[probes], bands[probes], *_postings(own))
+        needed = np.where(np.arange(len(probes)) < _LIKEST, _VOTES_IF_LIKEST, _VOTES)
+        suspects = dict.fromkeys(owners[probe] for probe in probes[votes >= needed])
+        kinds = ((s, _kind(s, _pieces(points.unpack(packed(s))), whole, own)) for s in suspects)
         yield [Version(song, whole, kind) for song, kind in kinds if kind]
         if len((pieces := _pieces(own)).starts):
             chosen = np.unique((2 * np.arange(_PROBES) + 1) * len(pieces.starts) // (2 * _PROBES))
-            free = slice(count, count + len(chosen))
+            free = slice(len(owners), len(owners) + len(chosen))
             frames[free], bands[free] = pieces.frames[chosen], pieces.bands[chosen]
+            lookalikes.add(windows, pieces.starts[chosen])
             owners += [whole] * len(chosen)
 
 
@@ -102,6 +110,8 @@ def _is_mostly(found: Flags) -> bool:
 
 def _pieces(song: Records) -> _Pieces:
     """Cut a song into pieces, leaving out those with too few points, such as silence."""
+    # The last stretch gets its full number of atoms however short it is, so few of them recur.
+    song = song[song["frame"] <= song["frame"].max(initial=0) - ANALYSIS.song.frames]
     keys = song["frame"].astype(np.int64) // _PIECE * _BANDS + song["cell"] // 2
     order = np.lexsort((-song["grade"], keys))
     song, keys = song[order], keys[order]
