@@ -8,7 +8,7 @@ from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 import zmq.asyncio
 
-from tunehound.client import calls, hearing
+from tunehound.client import calls, hearing, model
 from tunehound.client.calls import Call, Pull
 from tunehound.client.connection import Connection
 from tunehound.client.link import Link, Wait
@@ -89,6 +89,8 @@ class AsyncClient(Connection):
     cover = _one(calls.cover)
     add = _one(calls.add)
     remove = _one(calls.remove)
+    add_model = _one(model.add_model)
+    remove_model = _one(model.remove_model)
 
     async def __aenter__(self) -> Self:
         return self

@@ -7,7 +7,7 @@ from typing import Concatenate, ParamSpec, Self, TypeVar
 
 import zmq
 
-from tunehound.client import calls, hearing
+from tunehound.client import calls, hearing, model
 from tunehound.client.calls import Call, Pull
 from tunehound.client.connection import Connection
 from tunehound.client.link import Link, Wait
@@ -75,6 +75,8 @@ class Client(Connection):
     cover = _one(calls.cover)
     add = _one(calls.add)
     remove = _one(calls.remove)
+    add_model = _one(model.add_model)
+    remove_model = _one(model.remove_model)
 
     def __enter__(self) -> Self:
         return self

@@ -106,10 +106,16 @@ def playlist(
     recipe: Recipe = Recipe(),  # noqa: B008
     to: SongName | None = None,
     exclude: Iterable[SongName] = (),
+    near: Iterable[SongName] = (),
+    unlike: Iterable[SongName] = (),
 ) -> Call[replies.Playlist]:
-    """Return a playlist that starts from the seeds. With a rule or sounds, it needs none."""
+    """Return a playlist that starts from the seeds. With a rule or sounds, it needs none.
+
+    DOM, STM and paths stay `near` some songs, and steer away from those that it is to be `unlike`.
+    """
     end = None if to is None else pick(to)
-    yield from ask(link, requests.MakePlaylist(_picks(seeds), recipe, end, _picks(exclude)))
+    others = map(_picks, (exclude, near, unlike))
+    yield from ask(link, requests.MakePlaylist(_picks(seeds), recipe, end, *others))
 
 
 def patterns(

@@ -11,14 +11,13 @@ import zmq
 from tunehound.daemon.protocol import limits, wire
 from tunehound.daemon.protocol.replies import Alive, Done, Error, Reply
 from tunehound.daemon.protocol.requests import (
-    Add,
     Audio,
     Cancel,
+    Change,
     DeleteHistory,
     Download,
     Identify,
     Opening,
-    Remove,
     Request,
 )
 from tunehound.daemon.sockets import Sockets
@@ -120,7 +119,7 @@ class Server:
             return self._open[key][0].deliver(message)
         if key in self._open:
             raise TunehoundError(Code.OUT_OF_ORDER, f"request {request_id} was already open")
-        if isinstance(message, Add | Remove) and sockets.endpoint.is_tcp:
+        if isinstance(message, Change) and sockets.endpoint.is_tcp:
             raise TunehoundError(Code.FORBIDDEN, "clients over TCP cannot change the library")
         if isinstance(message, DeleteHistory) and sockets.endpoint.is_tcp:
             raise TunehoundError(Code.FORBIDDEN, "clients over TCP cannot delete history")

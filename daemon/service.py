@@ -19,6 +19,7 @@ from tunehound.daemon.protocol import replies, requests
 from tunehound.daemon.queries import Queries
 from tunehound.daemon.removals import doomed
 from tunehound.daemon.server import Exchange
+from tunehound.daemon.upkeep.describer import Describer
 from tunehound.daemon.upkeep.repairs import Repairs
 from tunehound.daemon.upkeep.scanner import Scanner
 from tunehound.daemon.upkeep.tally import Tally
@@ -27,6 +28,7 @@ from tunehound.daemon.upkeep.worker_pool import WorkerPool
 from tunehound.daemon.upkeep.writer import Writer
 from tunehound.index.library.inventory import Changes
 from tunehound.index.library.library import Library
+from tunehound.index.model.vocabulary import SOUNDS, no_model
 
 _REPORT_SECONDS = 0.2
 _FAILURES_SHOWN = 100
@@ -44,6 +46,7 @@ class Service:
         self._pool = WorkerPool(config.workers, config.cluster)
         self._watcher = Watcher(self._writer)
         self._scanner = Scanner(self._writer, self._pool, self._watcher.open_files)
+        self._describer = Describer(self._writer, self._pool)
         self._repairs = Repairs(self._writer, self._scanner)
         self._history = History(library, config.history_days, publish)
         self._queries = Queries(lambda: library.snapshot, publish)
@@ -58,6 +61,7 @@ class Service:
             writer.merge_segments,
             writer.follow_ncd,
             self._history.expire,
+            self._describer.run,
             self._repairs.audit,
             self._repairs.analyse_again,
             self._repairs.judge_copies,
@@ -83,6 +87,12 @@ class Service:
                 await self._add(exchange, [os.fspath(path) for path in paths])
             case requests.Remove(picks):
                 await self._remove(exchange, picks)
+            case requests.AddModel(offset, data):
+                await self._describer.receive(offset, data)
+            case requests.Describe():
+                await self._describe(exchange)
+            case requests.RemoveModel():
+                await self._describer.remove()
             case requests.Read() | requests.GetCover():
                 await exchange.send(await self._downloads.answer(request, self._library.snapshot))
             case requests.ListDuplicates(with_versions):
@@ -116,6 +126,22 @@ class Service:
         finally:
             scan.cancel()
 
+    async def _describe(self, exchange: Exchange) -> None:
+        """If the client leaves, the describer goes on by itself."""
+        if not self._library.store.embeddings.weights:
+            raise no_model()
+        describer = self._describer
+        describer.failures = {}
+        work = asyncio.create_task(describer.describe_all())
+        try:
+            while not (await asyncio.wait([work], timeout=_REPORT_SECONDS))[0]:
+                await exchange.send(describer.progress)
+        finally:
+            work.cancel()
+        await work
+        for song, error in list(describer.failures.items()):
+            await exchange.send(replies.Failed(Path(song.path), error.code, error.message))
+
     async def _remove(self, exchange: Exchange, picks: tuple[requests.Pick, ...]) -> None:
         folders = await self._writer.write(self._library.known_folders)
         meant = await asyncio.to_thread(doomed, picks, self._library.snapshot, folders)
@@ -146,7 +172,7 @@ class Service:
         failures |= self._library.inventory.failures.copy()
         # Scans overlap, as when a folder that is being added is first watched.
         scan = self._scanner.running.largest()
-        counts = self._queries.counts
+        counts, has_model = self._queries.counts, bool(self._library.store.embeddings.weights)
         resident_pages = int(Path("/proc/self/statm").read_text().split()[1])
         return replies.Status(
             version=self._version,
@@ -164,6 +190,9 @@ class Service:
             scan=replies.Scan(scan.done, scan.total) if scan else None,
             ncd=self._library.snapshot.ncd is not None,
             queries={name: counts[name] for name in ("open", "matched", "unmatched", "unfinished")},
+            model=has_model,
+            described=sum(bool(song.sounds) for song in songs),
+            sounds=SOUNDS if has_model else (),
         )
 
 

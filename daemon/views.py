@@ -10,6 +10,7 @@ from tunehound.daemon.protocol import replies
 from tunehound.daemon.protocol.requests import Pick
 from tunehound.index.library.snapshot import Snapshot
 from tunehound.index.playlists.recipe import Recipe, energy_class
+from tunehound.index.playlists.steering import Steering
 from tunehound.index.song import Song
 
 
@@ -44,8 +45,9 @@ def playlist(
     seeds: Sequence[Song],
     to: Song | None,
     exclude: Collection[int],
+    steering: Steering = Steering(),  # noqa: B008
 ) -> replies.Playlist:
-    entries = snapshot.curator.playlist(recipe, seeds, to, exclude, snapshot.ncd)
+    entries = snapshot.curator.playlist(recipe, seeds, to, exclude, snapshot.ncd, steering)
     songs = (
         replies.ScoredSong(**asdict(shown(song)), score=float(score)) for song, score in entries
     )

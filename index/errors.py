@@ -32,6 +32,7 @@ class Code(StrEnum):
     WRONG_KEY = "wrong_key"
     MICROPHONE = "microphone"
     MPD = "mpd"
+    DOWNLOAD = "download"
 
 
 class TunehoundError(Exception):

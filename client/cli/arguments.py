@@ -159,6 +159,16 @@ def _playlists(commands: Any) -> None:
     _pool_options(dj)
     _mpd_options(dj)
 
+    model = commands.add_parser("model", help="the pretrained model, for better playlists")
+    jobs = model.add_subparsers(metavar="JOB", required=True)
+    adding = _command(
+        jobs, "add", "model:add", "take up the model, and describe every song with it"
+    )
+    adding.add_argument(
+        "file", nargs="?", metavar="FILE", help="musicnn's wheel (default: download it, 29 MB)"
+    )
+    _command(jobs, "remove", "model:remove", "drop the model, and its descriptions")
+
     ncd = commands.add_parser("ncd", help="compression distances between songs")
     jobs = ncd.add_subparsers(metavar="JOB", required=True)
     rebuild = _command(

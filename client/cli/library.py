@@ -10,6 +10,7 @@ from pathlib import Path
 
 from tunehound.client import Client, Song
 from tunehound.client.cli.output import (
+    MODEL_HINT,
     Output,
     Status,
     clock,
@@ -49,12 +50,12 @@ def add(options: Namespace, config: Config, output: Output) -> Status:
 
 
 def add_with_bar(client: Client, paths: list[str]) -> list[replies.Changed | replies.Failed]:
-    with _progress_bar("Indexing", " files") as advance:
+    with progress_bar("Indexing", " files") as advance:
         return client.add(*paths, on_progress=advance)
 
 
 @contextmanager
-def _progress_bar(doing: str, unit: str) -> Iterator[Callable[[replies.Scan], None]]:
+def progress_bar(doing: str, unit: str) -> Iterator[Callable[[replies.Scan], None]]:
     from tqdm import tqdm
 
     with tqdm(desc=doing, unit=unit, leave=False, disable=None) as bar:
@@ -122,7 +123,7 @@ def _format(song: Song) -> str:
 
 
 def duplicates(options: Namespace, config: Config, output: Output) -> None:
-    with Client(config=config) as client, _progress_bar("Comparing", " songs") as advance:
+    with Client(config=config) as client, progress_bar("Comparing", " songs") as advance:
         groups = list(client.duplicates(versions=options.versions, on_progress=advance))
     for group in groups:
         output.show(group, _duplicate_lines(group))
@@ -181,6 +182,7 @@ def _status_lines(state: replies.Status) -> Iterator[str]:
     yield f"Tunehound {state.version}, up {clock(state.uptime)}, using {state.memory / 1e6:.0f} MB"
     yield f"Songs    {state.songs} ({state.hours:.1f} hours), {state.offline} offline"
     yield f"Scan     {f'{state.scan.done} of {state.scan.total} files' if state.scan else 'idle'}"
+    yield f"Model    {f'has described {state.described} songs' if state.model else MODEL_HINT}"
     yield f"NCD      {'built' if state.ncd else 'not built'}"
     yield f"Queries  {queries}"
     yield from (f"Folder   {folder}" for folder in state.folders)

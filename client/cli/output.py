@@ -26,6 +26,7 @@ _REASONS = {
     "too_short": "the sound is too short",
     "empty_library": "the library is empty; fill it with `tunehound add DIR`",
 }
+MODEL_HINT = "`tunehound model add` gives better playlists, from a pretrained model of 29 MB"
 _MODELS = {
     "dom": "DOM: the nearest songs",
     "stm": "STM: smooth transitions",

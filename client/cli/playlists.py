@@ -8,7 +8,7 @@ from pathlib import Path
 from tunehound.client import Client
 from tunehound.client.cli import m3u
 from tunehound.client.cli.arguments import gathered
-from tunehound.client.cli.output import Output, counted, credit, playlist_lines, safe
+from tunehound.client.cli.output import MODEL_HINT, Output, counted, credit, playlist_lines, safe
 from tunehound.client.cli.saving import check_replaceable
 from tunehound.client.config import Config
 from tunehound.index.errors import Code, TunehoundError
@@ -30,6 +30,13 @@ def playlist(options: Namespace, config: Config, output: Output) -> None:
         table = playlist_lines(made, "Path: from the first song to the last" if options.to else "")
         if form == "table" and not options.output:
             output.show(made, table)
+            by_sound = recipe.model in ("dom", "stm") and not output.json
+            if (
+                by_sound
+                and not any(song.sounds for song in made.songs)
+                and not client.status().model
+            ):
+                output.note(f"Tip: {MODEL_HINT}.")
             return
         if made.note:
             output.note(f"Nothing follows: {made.note}.")

@@ -15,6 +15,7 @@ UNANSWERED_BYTES = 1 << 22
 REQUESTS = 128  # open at once
 REQUESTS_PER_CLIENT = 32
 SEEDS = 100
+STEERING = 10  # songs that a playlist is to stay near, and that it is to be unlike
 PLAYLISTS = 8  # after one match
 PAGE = 1000  # songs or plays in one reply
 SOURCES = 1000

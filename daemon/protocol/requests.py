@@ -86,6 +86,8 @@ class MakePlaylist(Message, frozen=True, tag="playlist"):
     recipe: Recipe = Recipe()
     to: Pick | None = None
     exclude: tuple[Pick, ...] = ()
+    near: Annotated[tuple[Pick, ...], Meta(max_length=limits.STEERING)] = ()  # songs to stay near
+    unlike: Annotated[tuple[Pick, ...], Meta(max_length=limits.STEERING)] = ()
 
 
 class ListPatterns(Message, frozen=True, tag="patterns"):
@@ -138,8 +140,25 @@ class DeleteHistory(Message, frozen=True, tag="delete_history"):
     period: Period
 
 
+class AddModel(Message, frozen=True, tag="add_model"):
+    """The next bytes of the pretrained model's wheel, in the data frame."""
+
+    offset: Count = 0
+    data: bytes = b""
+
+
+class Describe(Message, frozen=True, tag="describe"):
+    """Ends when the pretrained model has described every song."""
+
+
+class RemoveModel(Message, frozen=True, tag="remove_model"):
+    pass
+
+
+AboutModel = AddModel | Describe | RemoveModel
+Change = Add | Remove | AboutModel
 AboutHistory = GetNow | ListHistory | ListTotals | DeleteHistory
 Lookup = ListSongs | Find | MakePlaylist | ListPatterns
 Download = Read | GetCover
-Opening = Identify | GetStatus | Lookup | ListDuplicates | Download | AboutHistory | Add | Remove
+Opening = Identify | GetStatus | Lookup | ListDuplicates | Download | AboutHistory | Change
 Request = Opening | Audio | Cancel

@@ -151,7 +151,8 @@ class Scanner:
             if file.sheets:
                 image = await self._on_disk(survey.sheets.image, path, file.sheets)
                 order = order._replace(image=image)
-            outcome = await self._pool.read(order)
+            weights = self._library.store.embeddings.weights
+            outcome = await self._pool.read(order._replace(weights=weights))
         age = time.time() - file.stamp.modified_ns / 1e9
         await asyncio.sleep(min(_SETTLE_SECONDS - age, _SETTLE_SECONDS) if age > -1 else 0)
         if path in self._open_files or await self._on_disk(_inspect, path, survey) != file:

@@ -8,10 +8,11 @@ from contextlib import ExitStack
 from typing import TypeVar
 
 from tunehound.index.errors import Code, TunehoundError
-from tunehound.index.library.reading import Order, Reading, read
+from tunehound.index.library.reading import DescriptionOrder, Order, Reading, read
 from tunehound.index.workers import Workers, open_workers
 
 Result = TypeVar("Result")
+Task = TypeVar("Task", Order, DescriptionOrder)
 
 log = logging.getLogger(__name__)
 
@@ -37,7 +38,10 @@ class WorkerPool:
             return self._workers
 
     async def read(self, order: Order) -> Reading | TunehoundError:
-        """Return what a file holds, or what is wrong with it. Raises if the workers are lost.
+        return await self.run(read, order)
+
+    async def run(self, work: Callable[[Task], Result], order: Task) -> Result | TunehoundError:
+        """Return what comes of a file, or what is wrong with it. Raises if the workers are lost.
 
         A worker may die through no fault of its file, so each file gets two tries.
         """
@@ -46,7 +50,7 @@ class WorkerPool:
         try:
             for _ in range(2):
                 try:
-                    return await _call(workers, read, order)
+                    return await _call(workers, work, order)
                 except TunehoundError as error:
                     if error.code != Code.INTERNAL:
                         return error

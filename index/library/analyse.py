@@ -10,6 +10,8 @@ from tunehound.index.audio.mixer import Mixer
 from tunehound.index.audio.quality import QualityMeter
 from tunehound.index.library.checksums import sound_id
 from tunehound.index.match import copies, points
+from tunehound.index.model.description import Description, describe
+from tunehound.index.model.excerpts import ExcerptKeeper
 from tunehound.index.profile.profiler import Profile, Profiler
 from tunehound.index.settings import ANALYSIS, ANALYSIS_VERSION
 from tunehound.index.song import SoundId
@@ -25,13 +27,16 @@ class Sound(NamedTuple):
     signature: bytes
     profile: Profile
     bandwidth: float  # Hz
+    description: Description | None = None  # if the pretrained model was at hand
 
 
 class Analyser:
     """Takes one song as a stream. Of all its audio it keeps only a few hundred bytes a second."""
 
-    def __init__(self, rate: int, channels: int) -> None:
+    def __init__(self, rate: int, channels: int, weights: bytes = b"") -> None:
+        """With the pretrained model's `weights`, it also describes the song."""
         self.samples = 0
+        self._weights, self._excerpts = weights, ExcerptKeeper(rate)
         self._rate, self._channels = rate, channels
         self._mixer, self._quality = Mixer(rate, channels, ANALYSIS.rate), QualityMeter(rate)
         self._extractor, self._profiler = Extractor(ANALYSIS, ANALYSIS.song), Profiler()
@@ -40,6 +45,8 @@ class Analyser:
     def feed(self, samples: Floats, *, last: bool = False) -> None:
         self.samples += len(samples)
         self._quality.feed(samples)
+        if self._weights:
+            self._excerpts.feed(samples)
         mono = self._mixer.feed(samples, last=last)
         extract = self._extractor.feed(mono, last=last)
         self._profiler.feed(mono, extract.coefficients[0])
@@ -48,7 +55,10 @@ class Analyser:
     def finish(self) -> Sound:
         self.feed(np.zeros((0, self._channels), np.float32), last=True)
         song_points, duration = np.concatenate(self._points), self.samples / self._rate
-        return sound_of(song_points, duration, self._profiler.finish(), self._quality.finish())
+        sound = sound_of(song_points, duration, self._profiler.finish(), self._quality.finish())
+        if not self._weights:
+            return sound
+        return sound._replace(description=describe(self._weights, self._excerpts.excerpts()))
 
 
 def sound_of(song_points: Records, duration: float, profile: Profile, bandwidth: float) -> Sound:

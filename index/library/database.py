@@ -17,6 +17,7 @@ from tunehound.index.errors import Code, TunehoundError
 from tunehound.index.library import checksums
 from tunehound.index.library.migrations import migrate
 from tunehound.index.library.schema import APPLICATION_ID, TABLES, VERSION, song_settings
+from tunehound.index.model.release import WEIGHTS_FILE
 from tunehound.index.ncd.table import PUBLISHED
 
 log = logging.getLogger(__name__)
@@ -152,8 +153,9 @@ def _copy_the_rest(folder: Path, target: Path) -> None:
     """All that a start cannot make again."""
     if (folder / "keys").exists():
         shutil.copytree(folder / "keys", target / "keys", dirs_exist_ok=True)
-    if (folder / PUBLISHED).exists():
-        shutil.copy(folder / PUBLISHED, target)
+    for name in (PUBLISHED, WEIGHTS_FILE):
+        if (folder / name).exists():
+            shutil.copy(folder / name, target)
 
 
 def _connect(folder: Path, *, write: bool) -> tuple[sqlite3.Connection, int]:

@@ -10,6 +10,7 @@ from tunehound.index.library.exclusions import Exclusions
 from tunehound.index.library.files import File
 from tunehound.index.library.sounds import Lineage
 from tunehound.index.library.store import Entry, Store
+from tunehound.index.model.description import Description
 from tunehound.index.song import Change, Song, SongId, SoundId
 
 Changes = list[tuple[Change, Song]]
@@ -90,6 +91,15 @@ class Inventory:
     def settle_copies(self, lineages: Mapping[SoundId, Lineage | None]) -> Changes:
         self.store.settle_copies(lineages)
         return self._reload(self.store.paths_of(s for s, lineage in lineages.items() if lineage))
+
+    def describe(self, sound: SoundId, description: Description) -> Changes:
+        with self.store.database.transaction():
+            self.store.embeddings.put(sound, description)
+        return self._reload(self.store.paths_of([sound]))
+
+    def remove_model(self) -> Changes:
+        self.store.embeddings.remove_model()
+        return self._reload({song.path for song in self.songs.values() if song.sounds})
 
     def remove(
         self, songs: Iterable[SongId], files: Sequence[File], forgotten: Sequence[str]

@@ -206,6 +206,7 @@ class Library:
         curator = self.snapshot.curator
         curator = curator if self._blanks <= sounds.damaged else Curator(curator.standing)
         curator = curator.updated(self.inventory.shown(), sounds.summaries)
+        curator = curator.described(self.store.embeddings.vectors)
         by_sound = curator.catalogue.by_sound
         index = Index(self.segments.stock(by_sound.keys()), by_sound)
         self.snapshot, self._blanks = (

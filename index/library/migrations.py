@@ -13,6 +13,7 @@ import msgspec
 from tunehound.index.library import checksums
 from tunehound.index.library.files import AUDIO_SUFFIXES, within
 from tunehound.index.library.schema import TABLES
+from tunehound.index.profile.speech import sounds_spoken
 
 
 def migrate(connection: sqlite3.Connection, version: int) -> None:
@@ -42,9 +43,9 @@ FROM files_1;
 
 INSERT INTO sounds (
     id, duration, recording, lead, rms, signature, descriptor, amplitudes,
-    analysis, facts_checksum, summary_checksum, features_checksum
+    analysis, facts_checksum, summary_checksum, features_checksum, speech
 ) SELECT sounds_1.*, 1, checksum(id, 1, duration, recording, lead, rms, NULL),
-    {checksums.SUMMARY}, {checksums.FEATURES}
+    {checksums.SUMMARY}, {checksums.FEATURES}, sounds_spoken(CAST(descriptor AS BLOB))
 FROM sounds_1 LEFT JOIN analyses ON sound = id;
 
 INSERT INTO doubted_copies SELECT id FROM sounds
@@ -76,6 +77,7 @@ def _to_format_2(connection: sqlite3.Connection) -> None:
 
     connection.create_function("is_stray", 1, lambda path: not watched(os.fsdecode(path)))
     connection.create_function("may_be_music", 1, may_be_music)
+    connection.create_function("sounds_spoken", 1, sounds_spoken)
     connection.create_function("tags", 3, tags)
     tables = TABLES.replace("CREATE TABLE", "CREATE TABLE IF NOT EXISTS")
     for statement in (_SET_ASIDE_1 + tables + _COPY_1).split(";"):  # executescript would commit

@@ -1,9 +1,11 @@
 """A worker's task: a file's tags, its tracks, and their analyses, from one decoding."""
 
 import faulthandler
+import os
 import time
 import traceback
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import NamedTuple
 
 from tunehound.index.arrays import Floats
@@ -13,7 +15,11 @@ from tunehound.index.audio.source import open_source
 from tunehound.index.errors import Code, TunehoundError, unreadable
 from tunehound.index.library.analyse import Analyser, Sound
 from tunehound.index.library.cue import Image, Track, embedded_sheet
+from tunehound.index.library.files import Stamp
 from tunehound.index.library.tags import read_tags
+from tunehound.index.model.description import Description, describe
+from tunehound.index.model.excerpts import read_excerpts
+from tunehound.index.song import Song
 from tunehound.index.tags import Tags
 
 LONGEST_HOURS = 24
@@ -29,6 +35,15 @@ class Order(NamedTuple):
     ends: tuple[float, ...] = ()  # of the spans that are analysed already; the last is the file's
     image: Image | None = None  # from a sheet beside it
     removed: tuple[int, ...] | None = None  # if it was: the digests to know it by, if any
+    weights: bytes = b""  # of the pretrained model, if it is to describe the songs
+
+
+class DescriptionOrder(NamedTuple):
+    """A song that is in the library already, for the pretrained model to describe."""
+
+    path: str
+    song: Song
+    weights: bytes
 
 
 class Part(NamedTuple):
@@ -50,15 +65,30 @@ class Reading(NamedTuple):
 
 
 def read(order: Order) -> Reading:
-    """If the decoder hangs, the whole process exits. A bug is `internal`, with its traceback."""
-    try:
-        _arm()
+    with _explained():
         if order.removed is not None:
             with open_source(order.path) as source:
                 digest = audio_digest(source)
             if not order.removed or digest in order.removed:
                 return Reading((), removed=digest)
         return _read(order)
+
+
+def read_description(order: DescriptionOrder) -> Description:
+    song = order.song
+    with _explained():
+        excerpts = read_excerpts(order.path, song.start, song.duration)
+        if not excerpts or Stamp.of(os.stat(order.path))[:2] != (song.size, song.modified_ns):
+            raise TunehoundError(Code.OFFLINE, "it has changed since it was indexed")
+        return describe(order.weights, excerpts)
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    """If the decoder hangs, the whole process exits. A bug is `internal`, with its traceback."""
+    try:
+        _arm()
+        yield
     except TunehoundError:
         raise
     except MemoryError:
@@ -84,7 +114,7 @@ def _read(order: Order, problem: str = "") -> Reading:
                 parts = [Part(track, None) for track in tracks]
             else:
                 cuts = [track.start for track in image.tracks[1:]] if image else []
-                sounds, duration = _analyse(audio, cuts)
+                sounds, duration = _analyse(audio, cuts, order.weights)
                 tracks = _tracks(image, duration, tags)
                 parts = [Part(*pair) for pair in zip(tracks, sounds, strict=True) if pair[1]]
     except _UnusableSheetError as error:
@@ -116,11 +146,13 @@ def _tracks(image: Image | None, duration: float, tags: Tags) -> tuple[Track, ..
         raise _UnusableSheetError(error.message) from None
 
 
-def _analyse(audio: Audio, cuts: Sequence[float]) -> tuple[list[Sound | None], float]:
+def _analyse(
+    audio: Audio, cuts: Sequence[float], weights: bytes
+) -> tuple[list[Sound | None], float]:
     """Return the sound between each two cuts, or None if under a second, and the whole length."""
     waiting = [round(seconds * audio.rate) for seconds in reversed(cuts)]
     sounds: list[Sound | None] = []
-    analyser, position = Analyser(audio.rate, audio.channels), 0
+    analyser, position = Analyser(audio.rate, audio.channels, weights), 0
 
     def finish() -> Sound | None:
         return analyser.finish() if analyser.samples >= audio.rate else None
@@ -130,7 +162,7 @@ def _analyse(audio: Audio, cuts: Sequence[float]) -> tuple[list[Sound | None], f
             count = max(0, waiting.pop() - position)
             analyser.feed(block[:count])
             sounds.append(finish())
-            analyser = Analyser(audio.rate, audio.channels)
+            analyser = Analyser(audio.rate, audio.channels, weights)
             block, position = block[count:], position + count
         analyser.feed(block)
         position += len(block)

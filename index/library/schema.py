@@ -37,7 +37,7 @@ CREATE TABLE sounds (
     lead REAL NOT NULL,
     rms REAL NOT NULL,
     bandwidth REAL,
-    speech REAL,  -- the share of it that is speech, once that is judged
+    speech REAL,  -- 1 if its descriptor is that of speech, else 0
     facts_checksum INTEGER,  -- these three: see checksums.py
     summary_checksum INTEGER,
     features_checksum INTEGER,

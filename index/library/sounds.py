@@ -9,6 +9,7 @@ from tunehound.index.library.analyse import Sound
 from tunehound.index.library.checksums import ATOMS_HOLD, FACTS_HOLD, FEATURES_HOLD, SUMMARY_HOLDS
 from tunehound.index.library.database import Database
 from tunehound.index.profile.profiler import BLANK_PROFILE, Profile
+from tunehound.index.profile.speech import sounds_spoken
 from tunehound.index.song import RecordingId, SoundId
 
 _WANTED = "json_each(?) AS wanted LEFT JOIN sounds ON sounds.id = wanted.value"
@@ -83,10 +84,11 @@ class Sounds:
         mended = known == [(None,)] or sound.id in self.damaged
         if known and not mended:
             return False
-        columns = "analysis, duration, recording, lead, rms, bandwidth"
+        columns = "analysis, duration, recording, lead, rms, bandwidth, speech"
         columns += ", signature, descriptor, amplitudes"
         facts = sound.version, sound.duration, *lineage, profile.rms, sound.bandwidth
-        values = *facts, sound.signature, profile.descriptor, profile.amplitudes, sound.id
+        summary = sound.signature, profile.descriptor, profile.amplitudes
+        values = *facts, sounds_spoken(profile.descriptor), *summary, sound.id
         places = ", ".join("?" * (len(values) - 1))
         if known:
             write(f"UPDATE sounds SET ({columns}) = ({places}) WHERE id = ?", *values)

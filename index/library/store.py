@@ -13,16 +13,21 @@ from tunehound.index.library.analyse import Sound
 from tunehound.index.library.checksums import FACTS_HOLD
 from tunehound.index.library.cue import Track
 from tunehound.index.library.database import Database
+from tunehound.index.library.embeddings import IS_WHOLE, Embeddings
 from tunehound.index.library.files import File, Removal, Stamp
 from tunehound.index.library.sounds import Lineage, Sounds
+from tunehound.index.model.description import sounds_of
+from tunehound.index.profile.speech import is_speech
 from tunehound.index.settings import ANALYSIS_VERSION
 from tunehound.index.song import RecordingId, Song, SongId, SoundId
 from tunehound.index.tags import Tags
 
 _SONGS = f"""
-    SELECT songs.id, path, size, modified_ns, sound, offline, start, end, sheet, position, tags,
+    SELECT songs.id, path, size, modified_ns, songs.sound, offline, start, end, sheet, position,
+        songs.tags, speech, CAST(embeddings.tags AS BLOB),
         {FACTS_HOLD}, analysis, duration, recording, lead, rms, bandwidth
-    FROM songs JOIN files USING (path) LEFT JOIN sounds ON sounds.id = sound
+    FROM songs JOIN files USING (path) LEFT JOIN sounds ON sounds.id = songs.sound
+        LEFT JOIN embeddings ON embeddings.sound = songs.sound AND {IS_WHOLE}
 """
 _FILE_COLUMNS = (
     "size, modified_ns, changed_ns, fingerprint, state, code, message,"
@@ -47,6 +52,7 @@ class Store:
         self.folder = folder
         self.database = Database(folder, write=write)
         self.sounds = Sounds(self.database)
+        self.embeddings = Embeddings(self.database, folder)
         self._read, self._write = self.database.read, self.database.write
 
     def close(self) -> None:
@@ -99,6 +105,8 @@ class Store:
                     self._rename(os.fsencode(moved_from), path)
                 self._put_file(file)
                 mended = [sound.id for sound, lineage in sounds if self.sounds.put(sound, lineage)]
+                for analysed, _ in sounds:
+                    self.embeddings.put(analysed.id, analysed.description)
                 before = self._delete_songs("path", path)
                 for song_id, track, sound, sheet in entries:
                     span = track.start, track.end, os.fsencode(sheet) or None, track.position
@@ -190,7 +198,8 @@ class Store:
 
     def _song(self, song_id: SongId, path: bytes, *row: Any) -> Song:
         """A song without a title goes by its file's name."""
-        size, modified_ns, sound, offline, start, end, sheet, position, text, whole, *facts = row
+        size, modified_ns, sound, offline, start, end, sheet, position, text, *rest = row
+        spoken, heard, whole, *facts = rest
         if not whole:
             self.sounds.damaged.add(sound)
             facts = [ANALYSIS_VERSION, 0.0, RecordingId(sound), 0.0, 0.0, None]
@@ -209,6 +218,8 @@ class Store:
             *(song_id, os.fsdecode(path), title, tags.artist, tags.album, duration, size),
             *(modified_ns, sound, recording, lead, bool(offline), rms, start, end),
             *(os.fsdecode(sheet) if sheet else "", position, tags, bandwidth),
+            speech=is_speech(os.fsdecode(path), tags.genre, bool(spoken)),
+            sounds=sounds_of(heard) if heard else (),
         )
 
 

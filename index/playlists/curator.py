@@ -10,16 +10,17 @@ from msgspec import structs
 from tunehound.index.arrays import Floats, Ints
 from tunehound.index.catalogue import Catalogue
 from tunehound.index.errors import Code, TunehoundError
-from tunehound.index.model.vocabulary import no_model
 from tunehound.index.ncd.table import NcdTable
 from tunehound.index.playlists import apm, models
 from tunehound.index.playlists.compression import NcdDistance, vorbis_kilobytes
 from tunehound.index.playlists.descriptor_distance import DescriptorDistance
 from tunehound.index.playlists.energy import energy_ranking
 from tunehound.index.playlists.lineup import Entry, Lineup
+from tunehound.index.playlists.model_distance import DescriptionLoader, Descriptions, ModelDistance
 from tunehound.index.playlists.pool import Pool, limits, why_empty
-from tunehound.index.playlists.ranking import Distance, Ranking, ranked
+from tunehound.index.playlists.ranking import Distance, Ranking
 from tunehound.index.playlists.recipe import Recipe
+from tunehound.index.playlists.steering import SteeredDistance, Steering
 from tunehound.index.profile import descriptor
 from tunehound.index.profile.loudness import STEP
 from tunehound.index.profile.space import SAMPLE
@@ -38,6 +39,7 @@ class Curator:
     _descriptors: DescriptorDistance = field(default_factory=DescriptorDistance)
     _amplitudes: Ints = field(default_factory=lambda: apm.unpack(b""))
     _rms: Floats = field(default_factory=lambda: np.zeros(0, np.float32))
+    _descriptions: Descriptions = field(default_factory=Descriptions)
     _fitted: int = 0  # rows when the space was fitted
 
     def updated(self, songs: Mapping[SongId, Song], load: Loader) -> Self:
@@ -60,8 +62,13 @@ class Curator:
             self._descriptors.extended(descriptor.unpack(descriptors)),
             np.concatenate([self._amplitudes, apm.unpack(amplitudes)], axis=1),
             np.concatenate([self._rms, np.array(rms, np.float32)]),
+            self._descriptions,
             self._fitted or rows,
         )
+
+    def described(self, load: DescriptionLoader) -> Self:
+        """Return a curator that also knows what the model has said of its songs."""
+        return replace(self, _descriptions=self._descriptions.updated(self.catalogue, load))
 
     def playlist(
         self,
@@ -70,33 +77,49 @@ class Curator:
         to: Song | None = None,
         exclude: Collection[int] = (),
         table: NcdTable | None = None,
+        steering: Steering = Steering(),  # noqa: B008
     ) -> list[Entry]:
         """Return songs with their scores, seed first. `exclude` holds ids, and spares the seeds."""
         _check(recipe, seeds, to)
-        if recipe.sounds:
-            raise no_model()
-        pool = Pool.of(self.catalogue, [rule for rule, _ in limits(recipe, self.standing)])
         named = [*seeds, to] if to else seeds
         for song in named:
             self._row(song)
         exclude = set(exclude) - {song.id for song in named}
+        pool = Pool.of(self.catalogue, [rule for rule, _ in limits(recipe, self.standing)])
+        if recipe.sounds:
+            fits = self._descriptions.fits(recipe.sounds, len(self._rms))
+            pool = pool.best_by(fits, recipe.size + len(exclude))
         lineup = Lineup(pool, recipe.size, recipe.raw, exclude, recipe.model in ("dom", "stm"))
-        seeds = seeds or [self._first(recipe, lineup)]
-        if to:
-            models.path(lineup, seeds[0], to, self._distance(recipe, table))
-        elif len(seeds) > 1:
+        if not seeds:
+            chances = np.random.default_rng().random(len(self._rms), np.float32)
+            ranking = lineup.ranked(fits if recipe.sounds else chances)
+            is_whole = recipe.sounds and recipe.model == "dom"
+            lineup.pick(lineup.files(ranking), recipe.size if is_whole else 1)
+            if not lineup.entries:
+                why = self.why_empty(recipe, ()) or "the library has no such song that can play"
+                raise TunehoundError(Code.NO_SUCH_SONG, why)
+            if is_whole:
+                return lineup.entries
+            seeds = [self.catalogue.songs[lineup.entries.pop()[0].id]]
+        if len(seeds) > 1:
             alone = structs.replace(recipe, weights=())
-            nominees = [self.playlist(alone, [seed], None, exclude, table) for seed in seeds]
-            models.scoring(lineup, nominees, recipe.weights or [1.0] * len(seeds))
+            lists = [self.playlist(alone, [s], None, exclude, table, steering) for s in seeds]
+            models.scoring(lineup, lists, recipe.weights or [1.0] * len(seeds))
+        elif recipe.model not in ("dom", "stm"):
+            models.ordering(lineup, seeds[0], self._by_loudness(recipe, seeds[0], table, pool))
+        elif to:
+            models.path(lineup, seeds[0], to, self._distance(recipe, table, steering))
         elif recipe.model == "stm":
-            models.smooth_transition(lineup, seeds[0], self._distance(recipe, table))
+            models.smooth_transition(lineup, seeds[0], self._distance(recipe, table, steering))
         else:
-            models.ordering(lineup, seeds[0], self._ranking(recipe, seeds[0], table, pool))
+            nearness = self._distance(recipe, table, steering).similarities(self._row(seeds[0]))
+            models.ordering(lineup, seeds[0], lineup.ranked(nearness))
         return lineup.entries
 
     def why_empty(self, recipe: Recipe, seeds: Sequence[Song]) -> str:
-        """Tell a person which rule leaves no song to follow the seeds, if one does."""
-        return why_empty(self.catalogue, limits(recipe, self.standing), seeds)
+        """Tell a person which limit leaves no song to follow the seeds, if one does."""
+        why = why_empty(self.catalogue, limits(recipe, self.standing), seeds)
+        return why or (recipe.sounds and f"no song that may play sounds {recipe.sounds}")
 
     def shared_patterns(
         self, recipe: Recipe, a: Song, b: Song, limit: int
@@ -107,33 +130,25 @@ class Curator:
         listed = [[round(steps * STEP, 2) for steps in p] for p in shared.longest(0, limit)]
         return int(shared.counts[0]), listed
 
-    def _first(self, recipe: Recipe, lineup: Lineup) -> Song:
-        """Choose a seed by chance."""
-        chances = np.random.default_rng().random(len(self._rms), np.float32)
-        if lineup.pick(lineup.files(lineup.ranked(chances)), 1):
-            return self.catalogue.songs[lineup.entries.pop()[0].id]
-        why = self.why_empty(recipe, ()) or "the library has no such song that can play"
-        raise TunehoundError(Code.NO_SUCH_SONG, why)
-
     def _row(self, song: Song) -> int:
         if self.catalogue.songs.get(song.id) != song:
             raise TunehoundError(Code.NO_SUCH_SONG, f"song {song.id} has changed or been removed")
         return self.catalogue.rows[song.sound]
 
-    def _distance(self, recipe: Recipe, table: NcdTable | None) -> Distance:
-        if recipe.distance == "sound":
-            return self._descriptors
-        if table is None:
-            message = "there are no compression distances yet: run `tunehound ncd rebuild`"
-            raise TunehoundError(Code.NO_NCD, message)
-        return NcdDistance(table, self.catalogue, self._descriptors)
+    def _distance(self, recipe: Recipe, table: NcdTable | None, steering: Steering) -> Distance:
+        distance: Distance = ModelDistance(self._descriptions, self.catalogue, self._descriptors)
+        if recipe.distance == "ncd":
+            if table is None:
+                message = "there are no compression distances yet: run `tunehound ncd rebuild`"
+                raise TunehoundError(Code.NO_NCD, message)
+            distance = NcdDistance(table, self.catalogue, distance)
+        near, unlike = ([*map(self._row, songs)] for songs in steering)
+        return SteeredDistance(distance, near, unlike) if near or unlike else distance
 
-    def _ranking(self, recipe: Recipe, seed: Song, table: NcdTable | None, pool: Pool) -> Ranking:
+    def _by_loudness(
+        self, recipe: Recipe, seed: Song, table: NcdTable | None, pool: Pool
+    ) -> Ranking:
         row = self._row(seed)
-        if recipe.model == "dom":
-            return ranked(
-                np.where(pool.rows, self._distance(recipe, table).similarities(row), np.nan)
-            )
         if recipe.model == "energy":
             kilobytes = vorbis_kilobytes(table, self.catalogue) if table else None
             rms = np.where(pool.rows, self._rms, np.nan)

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from tunehound.index.arrays import Flags
+from tunehound.index.arrays import Flags, Floats
 from tunehound.index.catalogue import Catalogue, representative
 from tunehound.index.playlists.recipe import Recipe
 from tunehound.index.rules.syntax import Rule, parse_rule
@@ -37,6 +37,13 @@ class Pool:
         rows = np.zeros(len(catalogue.sounds), np.bool_)
         rows[catalogue.song_rows[songs]] = True
         return cls(catalogue, songs, rows)
+
+    def best_by(self, scores: Floats, wanted: int) -> Self:
+        """Narrow it to the rows that score best: a tenth, or enough to choose `wanted` from."""
+        scored = scores[self.rows & ~np.isnan(scores)]
+        count = min(len(scored), max(2 * wanted, len(scored) // 10))
+        rows = self.rows & (scores >= (np.partition(scored, -count)[-count] if count else np.inf))
+        return type(self)(self.catalogue, self.songs & rows[self.catalogue.song_rows], rows)
 
     def holds(self, song: Song) -> bool:
         return bool(self.songs[self.catalogue.places[song.id]])

@@ -9,22 +9,26 @@ from scipy import fft
 from tunehound.index.arrays import Floats
 from tunehound.index.profile.spectra import LEVELS, SEMITONES, Statistics
 
-_ASPECTS = {  # and their dimensions
-    "level": 1,
-    "dynamics": 5,
-    "envelope": 19,
-    "ripples": 20,
-    "variety": 20,
-    "crest": 10,
-    "coupling": 78,
-    "change_coupling": 120,
-    "modulation": 45,
-    "pulse": 60,
-    "roughness": 7,
-    "notes": 56,
-    "tuning": 8,
+# Each aspect's dimensions, and its worth: by how much it alone beats chance at finding songs from
+# one soundtrack, in the benchmark's game music. Level says nothing alone, so it is middling.
+_ASPECTS = {
+    "level": (1, 0.15),
+    "dynamics": (5, 0.05),
+    "envelope": (19, 0.125),
+    "ripples": (20, 0.075),
+    "variety": (20, 0.178),
+    "crest": (10, 0.097),
+    "coupling": (78, 0.139),
+    "change_coupling": (120, 0.221),
+    "modulation": (45, 0.37),
+    "pulse": (60, 0.093),
+    "roughness": (7, 0.205),
+    "notes": (56, 0.229),
+    "tuning": (8, 0.177),
 }
-WEIGHTS = np.concatenate([np.full(n, n**-0.45, np.float32) for n in _ASPECTS.values()])
+WEIGHTS = np.concatenate(
+    [np.full(n, worth * n**-0.45, np.float32) for n, worth in _ASPECTS.values()]
+)
 """Of each standardised dimension, so that a wide aspect counts little more than a narrow one."""
 
 _QUANTILES = [0.1, 0.3, 0.5, 0.9, 0.99]
@@ -39,7 +43,7 @@ def describe(song: Statistics) -> bytes:
     level = np.log(song.bands.sum() + 1e-12)
     covariance = song.products - np.outer(song.cepstra, song.cepstra)
     log_bands = fft.idct(song.cepstra, norm="ortho")
-    aspects = {
+    parts = {
         "level": [level],
         "dynamics": np.interp(_QUANTILES, song.levels.cumsum(), LEVELS) - level,
         "envelope": song.cepstra[1:20],
@@ -54,12 +58,18 @@ def describe(song: Statistics) -> bytes:
         "notes": np.sqrt(_NOTES @ song.peaks / _NOTES.sum(axis=1)),
         "tuning": _tuning(song.peaks),
     }
-    return np.concatenate([aspects[name] for name in _ASPECTS]).astype(np.float16).tobytes()
+    return np.concatenate([parts[name] for name in _ASPECTS]).astype(np.float16).tobytes()
 
 
 def unpack(descriptors: bytes) -> Floats:
     """Turn joined descriptors into a (song, dimension) array."""
     return np.frombuffer(descriptors, np.float16).reshape(-1, len(WEIGHTS)).astype(np.float32)
+
+
+def aspects(descriptor: bytes) -> dict[str, Floats]:
+    """Split one descriptor by aspect."""
+    ends = np.cumsum([dimensions for dimensions, _ in _ASPECTS.values()])
+    return dict(zip(_ASPECTS, np.split(unpack(descriptor)[0], ends[:-1]), strict=True))
 
 
 def _log_correlations(covariance: Floats) -> Floats:

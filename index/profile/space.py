@@ -1,5 +1,7 @@
 """The space in which songs are compared: the cosine between descriptors, corrected for hubs.
 
+Part of a descriptor is chance, so each song's direction is first averaged with its neighbours'.
+
 In many dimensions a few songs are near to everything and others to nothing. So each song has a
 *crowding*, its mean cosine to its nearest songs, and a pair's cosine is reduced by the mean of
 their two (cross-domain similarity local scaling, CSLS). A song's *point* is its unit vector with
@@ -14,6 +16,7 @@ from tunehound.index.profile.descriptor import WEIGHTS
 
 SAMPLE = 512  # songs that a space is fitted to
 _CROWD = 10  # songs
+_PER_NEIGHBOUR = 20  # songs in the sample for each that a direction is averaged with, up to _CROWD
 _SAME = 0.999  # a cosine above this is to the song itself, or to a copy
 _OUTLIER = 3  # standard deviations: no one dimension may decide a song's direction
 _AXES = 127  # principal axes kept
@@ -23,21 +26,28 @@ _DOMINANT = 0.15  # share of the variance: axes are shrunk so that none counts f
 class Space:
     """Turns descriptors into points, by the scales, axes and crowds of a sample of songs."""
 
-    def __init__(self, sample: Floats) -> None:
+    def __init__(self, sample: Floats, weights: Floats = WEIGHTS) -> None:
         self._mean = sample.mean(axis=0)
         self._scale = 1 / np.maximum(sample.std(axis=0), 1e-3)
-        _, lengths, axes = np.linalg.svd(self._scores(sample) * WEIGHTS, full_matrices=False)
+        _, lengths, axes = np.linalg.svd(self._scores(sample) * weights, full_matrices=False)
         shares = lengths[:_AXES] ** 2 / (lengths @ lengths + 1e-9)
-        self._axes = WEIGHTS[:, None] * axes[:_AXES].T / np.sqrt(1 + shares / _DOMINANT)
-        self._landmarks = self._directions(sample)
+        self._axes = weights[:, None] * axes[:_AXES].T / np.sqrt(1 + shares / _DOMINANT)
+        self._unsmoothed = self._directions(sample)
+        self._own_crowding = _crowding(self._unsmoothed, self._unsmoothed)
+        self._landmarks = self._smoothed(self._unsmoothed)
 
     def points(self, descriptors: Floats) -> Floats:
-        directions = self._directions(descriptors)
-        cosines = directions @ self._landmarks.T
-        cosines[cosines > _SAME] = 0
-        crowd = min(_CROWD, len(self._landmarks))
-        crowding = np.partition(cosines, -crowd, axis=1)[:, -crowd:].mean(axis=1)
-        return np.column_stack([directions, -crowding / 2])
+        directions = self._smoothed(self._directions(descriptors))
+        return np.column_stack([directions, -_crowding(directions, self._landmarks) / 2])
+
+    def _smoothed(self, directions: Floats) -> Floats:
+        if not (count := min(_CROWD, len(self._unsmoothed) // _PER_NEIGHBOUR)):
+            return directions
+        closeness = _cosines(directions, self._unsmoothed) - self._own_crowding / 2
+        nearest = np.argpartition(closeness, -count, axis=1)[:, -count:]
+        smoothed: Floats = directions + self._unsmoothed[nearest].mean(axis=1)
+        faiss.normalize_L2(smoothed)
+        return smoothed
 
     def _scores(self, descriptors: Floats) -> Floats:
         scores: Floats = np.clip((descriptors - self._mean) * self._scale, -_OUTLIER, _OUTLIER)
@@ -59,6 +69,17 @@ def search(points: Floats, among: Floats, count: int) -> tuple[Floats, Ints]:
 def similarities(point: Floats, among: Floats) -> Floats:
     """Return the similarity of one point to each of many."""
     return _similarity(among @ _queries(point), point[-1:])
+
+
+def _cosines(directions: Floats, landmarks: Floats) -> Floats:
+    cosines = directions @ landmarks.T
+    cosines[cosines > _SAME] = 0
+    return cosines
+
+
+def _crowding(directions: Floats, landmarks: Floats) -> Floats:
+    crowd = min(_CROWD, len(landmarks))
+    return np.partition(_cosines(directions, landmarks), -crowd, axis=1)[:, -crowd:].mean(axis=1)
 
 
 def _queries(points: Floats) -> Floats:
