@@ -7,7 +7,10 @@ import pytest
 from hypothesis import settings
 
 from music import write_library
-from rig import Daemon
+from rig import Daemon, lack
+from tunehound.client import TunehoundError
+from tunehound.client.model import download
+from tunehound.index.model import release
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")
@@ -64,3 +67,14 @@ def stocked(scratch, shared):
     assert shared.run("backup", daemon.store).status == 0
     yield daemon
     daemon.stop()
+
+
+@pytest.fixture(scope="session")
+def wheel(tmp_path_factory):
+    """The pretrained model, as its authors publish it."""
+    path = tmp_path_factory.mktemp("model") / release.WHEEL
+    try:
+        path.write_bytes(download())
+    except TunehoundError as error:
+        lack(f"the package index: {error}")
+    return path

@@ -14,6 +14,7 @@ from tunehound.client.cli.saving import check_replaceable
 from tunehound.client.config import Config
 from tunehound.client.hearing import Heard
 from tunehound.index.errors import Code, TunehoundError
+from tunehound.index.model.vocabulary import sounds_in
 
 
 def identify(options: Namespace, config: Config, output: Output) -> Status:
@@ -68,6 +69,8 @@ def _check(options: Namespace, config: Config) -> None:
         from tunehound.index.rules.syntax import parse_rule
 
         parse_rule(options.where)
+    if options.sounds:
+        sounds_in(options.sounds)
     if options.plot and options.follow:
         raise TunehoundError(Code.BAD_USAGE, "--plot draws one answer, so not with --follow")
     if options.plot:

@@ -1,10 +1,11 @@
 """What `identify`, `listen` and `demo` ask of the daemon, and what they do with its replies."""
 
 from argparse import Namespace
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from tunehound.client import Client, Match, NoMatch, Playlist, Progress, Recipe
+from tunehound.client import Client, Match, NoMatch, Playlist, Progress, Recipe, Song
 from tunehound.client.cli.arguments import gathered
 from tunehound.client.cli.output import (
     Output,
@@ -21,6 +22,7 @@ from tunehound.daemon.protocol.replies import Evidence
 from tunehound.index.errors import TunehoundError
 
 _PRINTED, _QUEUED = ("dom", "stm", "apm"), "stm"
+_REMEMBERED = 50  # songs heard in the room, which --queue does not queue again
 
 
 class Reporter:
@@ -28,6 +30,7 @@ class Reporter:
 
     def __init__(self, options: Namespace, client: Client, output: Output) -> None:
         self._options, self._client, self._output = options, client, output
+        self._heard: deque[Song] = deque(maxlen=_REMEMBERED)
         chosen = [options.model] if options.model else _PRINTED
         self._printed = () if options.no_playlists else chosen
         self._queued = [options.model or _QUEUED] * options.queue
@@ -75,18 +78,22 @@ class Reporter:
         return [f"{source}: {first}" if len(self._options.files) > 1 else first, *rest]
 
     def _hand_over(self, match: Match, playlist: Playlist, now: Callable[[], float]) -> None:
-        from tunehound.client.jukebox.handover import hand_over, is_playing
+        from tunehound.client.jukebox.handover import hand_over, is_playing, just_played
         from tunehound.client.jukebox.player import connect
 
         options, client, output = self._options, self._client, self._output
         # A room that plays MPD's own song is MPD, even if the match is to another of its repeats.
         place = None if options.follow or not options.files else match.position(now())
-        rest = playlist.songs[1:]
+        self._heard.append(match.song)
         try:
             with connect(client) as player:
                 if is_playing(player, client, match.song, place):
                     output.note("MPD is already playing it.")
                     return
+                rest = playlist.songs[1:]
+                if played := {*self._heard, *just_played(player)} - {match.song}:
+                    recipe = gathered(Recipe, options, model=playlist.model)
+                    rest = client.playlist(match.song, recipe=recipe, exclude=played).songs[1:]
                 refusals = hand_over(player, match.song, lambda: match.position(now()), rest)
         except TunehoundError as error:
             if not options.follow:  # an endless listener outlives MPD's troubles

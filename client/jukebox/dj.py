@@ -3,18 +3,16 @@
 import time
 from collections.abc import Iterator
 
-from msgspec.structs import replace
-
 from tunehound.client.blocking import Client
 from tunehound.client.jukebox.player import Entry, Player, Refused, connect
+from tunehound.client.jukebox.skips import Skips
+from tunehound.client.jukebox.taste import Taste
 from tunehound.daemon.protocol.replies import Song
 from tunehound.index.errors import Code, TunehoundError
 from tunehound.index.playlists.recipe import Recipe
 
 AHEAD = 2
 _HISTORY = 10  # entries of ours that stay in the queue after they have played
-_RECENT = 200  # songs that are not picked again, as long as there are others
-_CHOICES = 10  # tried in turn, as MPD may refuse some
 _LOOK_BACK = 20  # entries of the queue that are looked up in the library
 _IDLE_SECONDS = 60  # then reconnect, since a dead TCP peer sends nothing either
 _RETRY_SECONDS = 1
@@ -25,12 +23,11 @@ class Dj:
 
     def __init__(self, client: Client, recipe: Recipe) -> None:
         self._client = client
-        # APM may find no song with a pattern in common; the nearest one keeps the music going.
-        models = dict.fromkeys((recipe.model, "dom"))
-        self._recipes = [replace(recipe, model=model, size=_CHOICES + 1) for model in models]
-        self._recent: list[int] = []  # ids, the latest last
+        self._taste, self._skips = Taste(client, recipe), Skips()
+        self._needs_seed = not (recipe.where or recipe.sounds)
         self._songs: dict[Entry, Song | None] = {}  # by the id of their entry in the queue
         self._own: dict[Entry, tuple[int, Song]] = {}  # likewise: our entries, with their places
+        self._stale: set[Entry] = set()  # ours, and picked before the latest skip
         self._request: Song | None = None  # the person's latest choice, until it has been followed
 
     def run(self) -> Iterator[Song | TunehoundError]:
@@ -58,27 +55,36 @@ class Dj:
                             yield refusal
                         player.await_change(_IDLE_SECONDS)
             except TunehoundError as error:
-                if error.code in (Code.NO_NCD, Code.BAD_USAGE, Code.BAD_MESSAGE):
+                if error.code in (Code.NO_NCD, Code.NO_MODEL, Code.BAD_USAGE, Code.BAD_MESSAGE):
                     raise
+                if error.code == Code.NO_SUCH_SONG:  # it has left the library
+                    self._taste.chosen = self._request = None
                 if not isinstance(error.__cause__, TimeoutError):
                     yield error
                 time.sleep(_RETRY_SECONDS)
 
     def _step(self, player: Player) -> Iterator[Song]:
-        while (state := player.state()).playing:
-            entries, current = player.entries(), state.place
+        while True:
+            state, entries = player.state(), player.entries()
+            if state.entry not in entries[state.place : state.place + 1] and state.playing:
+                continue  # the queue changed between the two questions
+            current, ahead = state.place, entries[state.place + 1 :]
             self._learn(player, entries, current)
+            if skipped := self._skips.skipped(state, self._songs.get(state.entry or Entry(""))):
+                self._taste.note_skipped(skipped)
+                # In random mode, the songs further down may all have played.
+                self._stale = set() if state.shuffled else self._own.keys() & ahead
+            if not state.playing:
+                return
             if old := [e for e, (place, _) in self._own.items() if place < current - _HISTORY]:
                 player.delete(old[0])
-                continue
-            # In random mode, the songs further down may all have played.
-            if len(entries) - current - 1 >= AHEAD and state.has_next:
+            elif len(set(ahead) - self._stale) < AHEAD or not state.has_next:
+                yield self._append(player, entries)
+            elif stale := self._stale.intersection(ahead):  # last, so that the queue never runs dry
+                self._taste.note_dropped(self._own[entry := stale.pop()][1])
+                player.delete(entry)
+            else:
                 return
-            known = (self._songs.get(entry) for entry in reversed(entries))
-            if not (seed := self._request or next(filter(None, known), None)):
-                advice = "queue one that is or, if MPD has them under other names, see --map"
-                raise Refused(Code.MPD, f"no song in MPD's queue is in the library; {advice}")
-            yield self._append(player, seed, len(entries))
 
     def _learn(self, player: Player, entries: list[Entry], current: int) -> None:
         """Look up the entries that are new. Those that are not ours are the person's choices."""
@@ -89,24 +95,24 @@ class Dj:
             if entries[place] not in self._songs:
                 song = self._songs[entries[place]] = _song(player, entries[place])
                 if song:
-                    self._recent = [*(i for i in self._recent[-_RECENT:] if i != song.id), song.id]
+                    self._taste.note_queued(song)
                     self._request = song if entries[place] not in self._own else None
+                    self._taste.chosen = self._request or self._taste.chosen
 
-    def _append(self, player: Player, seed: Song, place: int) -> Song:
-        """Queue the nearest song that has not played lately; in a small library, least lately."""
-        recent, refusal = self._recent, Refused(Code.MPD, "the library has no other song")
-        while True:
-            made = (self._client.playlist(seed, recipe=r, exclude=recent) for r in self._recipes)
-            for song in (song for playlist in made for song in playlist.songs[1:]):
-                try:
-                    self._own[player.enqueue(song, place)] = place, song
-                except Refused as error:
-                    refusal = error
-                else:
-                    return song
-            if not recent:
-                raise refusal
-            recent = recent[max(1, len(recent) // 8) :]
+    def _append(self, player: Player, entries: list[Entry]) -> Song:
+        known = (self._songs.get(entry) for entry in reversed(entries) if entry not in self._stale)
+        if not (last := self._request or next(filter(None, known), None)) and self._needs_seed:
+            advice = "queue one that is or, if MPD has them under other names, see --map"
+            raise Refused(Code.MPD, f"no song in MPD's queue is in the library; {advice}")
+        refusal = None
+        for song in self._taste.offers(last):
+            try:
+                self._own[player.enqueue(song, len(entries))] = len(entries), song
+            except Refused as error:
+                refusal = error
+            else:
+                return song
+        raise refusal or Refused(Code.MPD, self._taste.trouble)
 
     def _reclaim(self, player: Player) -> None:
         """A restarted MPD renumbers its queue, so know our entries again by place and by song."""
@@ -116,7 +122,7 @@ class Dj:
             for place, song in self._own.values()
             if place < len(entries) and (now := _song(player, entries[place])) and now.id == song.id
         }
-        self._songs = {}
+        self._songs, self._stale = {}, set()
 
 
 def _song(player: Player, entry: Entry) -> Song | None:

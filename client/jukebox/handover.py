@@ -8,6 +8,7 @@ from tunehound.daemon.protocol.replies import Song
 
 _LAST_SECONDS = 1  # a seek past the end would skip to the next song
 _SAME_PLACE_SECONDS = 3
+_JUST_PLAYED = 50  # entries of MPD's queue, back from the current one
 
 
 def is_playing(player: Player, client: Client, song: Song, position: float | None) -> bool:
@@ -19,6 +20,13 @@ def is_playing(player: Player, client: Client, song: Song, position: float | Non
     if position is not None and abs(elapsed - position) > _SAME_PLACE_SECONDS:
         return False
     return any(copy.id == song.id for copy in client.copies(playing))
+
+
+def just_played(player: Player) -> list[Song]:
+    """Return the library's songs that MPD's queue holds, up to the current one."""
+    state = player.state()
+    entries = player.entries()[: state.place + 1][-_JUST_PLAYED:] if state.entry else []
+    return [found[0] for entry in entries if (found := player.song_at(entry))]
 
 
 def hand_over(

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from jukebox import Mpd
-from music import STRANGER, clip, song, write
+from music import STRANGER, TITLES, clip, song, write
 from rig import until
 from tunehound.client import Recipe
 from tunehound.client.jukebox.address import Address
@@ -40,6 +40,9 @@ def test_queue_carries_on_where_the_clip_ends_and_keeps_the_persons_queue(shared
         if line["model"] == "stm"
     ]
     status = player.client.status()
+    if theirs:  # the first of which has just played
+        made = shared.client.playlist("Alder", recipe=Recipe("stm", 4), exclude=theirs[:1])
+        stm = [song.title for song in made.songs]
     assert player.queue() == theirs[:1] + stm + theirs[1:]
     assert (status["state"], player.client.currentsong()["file"]) == ("play", "Alder.flac")
     assert 39.9 < float(status["elapsed"]) < 50
@@ -121,14 +124,13 @@ def test_a_mapped_folder_and_names_that_would_inject_a_command(daemon, player, m
 
 def test_the_dj(shared, player):
     def skip():
-        player.client.next()
+        player.finish()
         until(lambda: player.ahead() >= 2)
 
     player.client.add("Alder.flac")
     with shared.watch("dj", "--model", "dom", env=player.env) as dj:
         player.client.play(0)
-        nearest = shared.client.playlist("Alder").songs[1].title
-        assert dj.next("queued")["title"] == nearest
+        assert dj.next("queued")["title"] != "Alder"
         until(lambda: player.ahead() == 2)
         for _ in range(7):
             skip()
@@ -146,6 +148,30 @@ def test_the_dj(shared, player):
         with pytest.raises(subprocess.TimeoutExpired):
             dj.process.wait(1)
         assert len(player.queue()) == 12 and player.client.status()["state"] == "stop"
+
+
+def test_queue_leaves_out_what_has_just_played(shared, player, q):
+    nearest = [song.title for song in shared.client.playlist("Alder").songs[1:4]]
+    for title in nearest:
+        player.client.add(f"{title}.flac")
+    player.client.play(2)
+    assert shared.run("identify", q, "--queue", env=player.env).status == 0
+    assert player.queue()[:4] == [*nearest, "Alder"] and sorted(player.queue()) == [*TITLES]
+
+
+def test_after_a_skip_the_dj_picks_again_and_keeps_to_its_rule(shared, player):
+    def ahead():
+        return [entry["id"] for entry in player.client.playlistinfo()[3:]]
+
+    player.client.add("Alder.flac")
+    player.client.play(0)
+    with shared.watch("dj", "--where", "^artist:3", env=player.env):
+        until(lambda: player.ahead() == 2)
+        player.finish()
+        [planned] = until(ahead)
+        player.client.next()
+        until(lambda: len(now := ahead()) == 2 and planned not in now)
+    assert "Pine" not in player.queue()
 
 
 def test_the_dj_goes_by_sound_when_its_model_finds_nothing(daemon, player, music, scratch):
@@ -199,8 +225,7 @@ def test_the_dj_follows_the_persons_choice_past_a_name_that_is_not_utf8(
         )
         player.client.addid(f"{choice}.flac", 2)
         player.client.play(3)
-        expected = shared.client.playlist(choice, exclude=["Alder", *picked]).songs[1].title
-        assert dj.next("queued", "error")["title"] == expected
+        assert dj.next("queued", "error")["title"] not in ("Alder", choice, picked[0])
 
 
 @pytest.mark.parametrize("prefix", ["", "shelf/link/"], ids=["is a link", "holds a link"])

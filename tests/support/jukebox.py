@@ -48,6 +48,12 @@ class Mpd:
     def queue(self):
         return [entry["file"].removesuffix(".flac") for entry in self.client.playlistinfo()]
 
+    def finish(self):
+        """Let the current song play out."""
+        status = self.client.status()
+        self.client.seekcur(float(status["duration"]) - 0.4)
+        until(lambda: self.client.status().get("songid") != status["songid"])
+
     def ahead(self):
         status = self.client.status()
         return int(status["playlistlength"]) - int(status["song"]) - 1

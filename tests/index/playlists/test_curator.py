@@ -205,3 +205,36 @@ def test_a_tagged_copy_stands_for_its_recording_before_a_larger_one(shelf):
     shelf.add(2, at=0.1, size=9000)
     shelf.add(3, at=0.1, recording=2, artist="Band")
     assert shelf.ids(1) == [1, 3]
+
+
+def test_steering_holds_a_chain_near_one_song_and_away_from_another(shelf):
+    fill(shelf, 100)
+    assert max(abs(key - 50) for key in shelf.ids(50, model="stm", size=16)) > 12
+    assert max(abs(key - 50) for key in shelf.ids(50, model="stm", size=16, near=[50])) < 12
+    assert np.mean(shelf.ids(50, unlike=[55])) < np.mean(shelf.ids(50)) - 1
+
+
+def test_the_model_decides_between_described_songs_and_the_descriptor_for_others(shelf):
+    fill(shelf, 30)
+    by_descriptor = shelf.ids(3, size=3)
+    for key in range(3, 30):
+        shelf.describe(key, 0 if key in (3, 15) else key)
+    assert shelf.ids(15)[1] == 3 and 2 in shelf.ids(3, size=4)
+    assert set(shelf.ids(0, size=3)) == {0, 1, 2}
+    for key in range(30):
+        shelf.add(key)
+    assert shelf.ids(3, size=3) == by_descriptor
+
+
+def test_asking_by_sound(shelf):
+    fill(shelf, 10)
+    for asked in ({"sounds": "jazz"}, {"where": "sounds:jazz"}):
+        with pytest.raises(TunehoundError, match="model add"):
+            shelf.ids(**asked)
+    for key, (jazz, chill) in enumerate([(9, 0), (2, 5), (4, 4), (0, 9)]):
+        shelf.describe(key, key, jazz=jazz, chill=chill)
+    assert shelf.ids(sounds="Chill, jazz") == [2, 1]
+    assert shelf.ids(sounds="jazz", model="stm")[0] == 0
+    assert sorted(shelf.ids(9, sounds="jazz")) == [0, 1, 2, 9]
+    with pytest.raises(TunehoundError, match="no song that may play sounds hard rock"):
+        shelf.ids(sounds="hard rock")
