@@ -5,6 +5,7 @@ every nth slot is kept, and n doubles whenever there are plenty.
 """
 
 import math
+from itertools import islice
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from tunehound.index.model.mel import RATE, SAMPLES
 _EXCERPTS = 6
 _PLENTY = 24  # slots
 _SECONDS = 3.02  # of a slot
+_BLOCK_SECONDS = 0.26  # after a seek, the first block may be shorter
 
 
 class ExcerptKeeper:
@@ -47,9 +49,10 @@ def read_excerpts(path: str, start: float, duration: float) -> list[Floats]:
     """Decode only the excerpts of a song that lies `start` seconds into its file."""
     excerpts = []
     for slot in _chosen(math.floor(duration / _SECONDS)):
-        with open_audio(path, min(_SECONDS, duration), start + slot * _SECONDS) as audio:
-            if (block := next(audio.blocks, None)) is not None:
-                excerpts.append(_fitted(_mono(block, audio.rate), audio.rate))
+        with open_audio(path, _BLOCK_SECONDS, start + slot * _SECONDS) as audio:
+            if blocks := list(islice(audio.blocks, math.ceil(_SECONDS / _BLOCK_SECONDS) + 1)):
+                samples = np.concatenate(blocks)[: round(min(_SECONDS, duration) * audio.rate)]
+                excerpts.append(_fitted(_mono(samples, audio.rate), audio.rate))
     return excerpts
 
 

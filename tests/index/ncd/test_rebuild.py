@@ -35,7 +35,7 @@ class Inline(Executor):
 def songs(count, folder=Path("/nowhere")):
     """Sounds are negative, as half of all digests are, and fall as the ids rise."""
     return [
-        Song(n, str(folder / f"{n}.wav"), "", "", "", 1, 1, 0, -n, n, 0, offline=False)
+        Song(n, str(folder / f"{n}.wav"), "", "", "", 30, 1, 0, -n, n, 0, offline=False)
         for n in range(count)
     ]
 

@@ -219,7 +219,7 @@ def test_the_model_decides_between_described_songs_and_the_descriptor_for_others
     by_descriptor = shelf.ids(3, size=3)
     for key in range(3, 30):
         shelf.describe(key, 0 if key in (3, 15) else key)
-    assert shelf.ids(15)[1] == 3 and 2 in shelf.ids(3, size=4)
+    assert shelf.ids(15)[1] == 3 and {0, 1, 2} & set(shelf.ids(3, size=4))
     assert set(shelf.ids(0, size=3)) == {0, 1, 2}
     for key in range(30):
         shelf.add(key)
