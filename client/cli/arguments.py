@@ -1,12 +1,13 @@
 """The grammar of the command line, and its help."""
 
-from argparse import Action, ArgumentParser, Namespace
+from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, TypeVar, get_args
 
 import msgspec
 
+from tunehound.client.cli.parser import SHELLS, Once, Parser, Version
 from tunehound.client.config import field_and_problem
 from tunehound.index.errors import Code, TunehoundError
 from tunehound.index.ncd.options import Combination, Compressor
@@ -15,39 +16,21 @@ from tunehound.index.playlists.recipe import DistanceName, Model
 Options = TypeVar("Options", bound=msgspec.Struct)
 
 _SONG = "an id, a path, or words from its tags"
+_MODELS = "dom: songs that sound alike; stm: each like the last; apm, energy: by loudness alone"
 _STATUSES = "Exit status: 0 done or matched, 1 no match, 2 bad input, 3 no daemon, 4 other failure."
 
 
-class _Version(Action):
-    """Looks the version up only when asked: importing the means would slow every command."""
-
-    def __call__(self, parser: ArgumentParser, *_: Any, **__: Any) -> None:
-        from importlib.metadata import version
-
-        print(parser.prog, version("tunehound"))
-        parser.exit()
-
-
-class _Once(Action):
-    """A second value would silently replace the first."""
-
-    def __call__(self, parser: ArgumentParser, options: Namespace, value: Any, *_: Any) -> None:
-        if getattr(options, self.dest):
-            parser.error(f"give --{self.dest} once, with all its terms in one pair of quotes")
-        setattr(options, self.dest, value)
-
-
 def parse(arguments: Sequence[str]) -> Namespace:
-    parser = ArgumentParser(
+    parser = Parser(
         prog="tunehound",
         description="Names a song from your own library by ear, and keeps the music going.",
         epilog=f"To try it, run `tunehound demo`. {_STATUSES}",
     )
-    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+    parser.add_argument("--version", action=Version, nargs=0, help="show the version and exit")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for family in (_hearing, _playlists, _library, _operating):
         family(commands)
-    return parser.parse_args(arguments)
+    return parser.read(arguments)
 
 
 def gathered(kind: type[Options], options: Namespace, **others: Any) -> Options:
@@ -114,7 +97,7 @@ def _playlists(commands: Any) -> None:
     )
     add = playlist.add_argument
     add("songs", nargs="*", metavar="SONG", help=f"{_SONG}; --where or --sounds may stand in")
-    add("--model", choices=get_args(Model), help="how songs are chosen (default: dom)")
+    add("--model", choices=get_args(Model), help=f"{_MODELS} (default: dom)")
     _list_options(playlist)
     add("--weights", type=numbers, metavar="W,W,…", help="how much each SONG counts")
     add("--to", metavar="SONG", help="make a smooth path that ends at this song")
@@ -154,7 +137,7 @@ def _playlists(commands: Any) -> None:
     _pattern_options(patterns)
 
     dj = _command(commands, "dj", "playlists:dj", "keep MPD's queue two songs ahead")
-    dj.add_argument("--model", choices=get_args(Model), help="how songs are chosen (default: stm)")
+    dj.add_argument("--model", choices=get_args(Model), help=f"{_MODELS} (default: stm)")
     _distance_option(dj)
     _pool_options(dj)
     _mpd_options(dj)
@@ -230,6 +213,10 @@ def _operating(commands: Any) -> None:
         commands, "backup", "operating:backup", "copy the store, even while it is in use"
     )
     backup.add_argument("target", metavar="DIR", type=Path, help="a new folder")
+    completion = _command(
+        commands, "completion", "parser:completion", "print a script that completes commands"
+    )
+    completion.add_argument("shell", choices=SHELLS)
 
 
 def _list_options(parser: ArgumentParser) -> None:
@@ -252,7 +239,7 @@ def _pool_options(parser: ArgumentParser) -> None:
 
 def _where_option(parser: Any) -> None:
     summary = "only songs that pass this, such as 'genre:jazz year:1990..1999 ^genre:christmas'"
-    parser.add_argument("--where", action=_Once, default="", metavar="RULE", help=summary)
+    parser.add_argument("--where", action=Once, default="", metavar="RULE", help=summary)
 
 
 def _distance_option(parser: ArgumentParser) -> None:

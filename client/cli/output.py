@@ -10,6 +10,7 @@ from typing import Any
 
 import msgspec
 
+from tunehound.client.cli.colour import Styled, painted
 from tunehound.daemon.protocol.replies import Match, NoMatch, Playlist, Song
 from tunehound.index.errors import Code, TunehoundError
 
@@ -28,10 +29,10 @@ _REASONS = {
 }
 MODEL_HINT = "`tunehound model add` gives better playlists, from a pretrained model of 29 MB"
 _MODELS = {
-    "dom": "DOM: the nearest songs",
-    "stm": "STM: smooth transitions",
-    "apm": "APM: like patterns of loudness",
-    "energy": "Energy: like loudness",
+    "dom": "Songs that sound like it (DOM)",
+    "stm": "A smooth mix, each song like the one before (STM)",
+    "apm": "Songs that get louder and softer as it does (APM)",
+    "energy": "Songs that are about as loud (energy)",
 }
 
 
@@ -57,18 +58,20 @@ class Output:
         if self.json:
             own = msgspec.to_builtins(thing, enc_hook=os.fspath)
             lines = [json.dumps({"type": own.pop("type", None), **fields, **own})]
-        sys.stdout.write("".join(f"{line if self.json else safe(line)}\n" for line in lines))
+        else:
+            lines = (painted(safe(line), line, sys.stdout) for line in lines)
+        sys.stdout.write("".join(f"{line}\n" for line in lines))
         sys.stdout.flush()
 
     def note(self, text: str) -> None:
         """Tell a person something that is not a result."""
-        print(safe(text), file=sys.stderr, flush=True)
+        print(painted(safe(text), text, sys.stderr), file=sys.stderr, flush=True)
 
     def error(self, error: TunehoundError, source: object = None) -> Status:
         where = {"source": str(source)} if source else {}
         self.show({"type": "error", **where, "code": error.code, "message": error.message})
         if not self.json:
-            self.note(f"tunehound: {source}: {error}" if source else f"tunehound: {error}")
+            self.note(Styled(f"tunehound: {f'{source}: ' if source else ''}{error}", "bad"))
         if error.code == Code.NO_DAEMON:
             return Status.NO_DAEMON
         return Status.BAD_INPUT if error.code in _BAD_INPUT else Status.FAILED
@@ -96,7 +99,9 @@ def credit(song: Song) -> str:
 
 def song_line(song: Song) -> str:
     album, offline = song.album and f" ({song.album})", " [offline]" * song.offline
-    return f"{song.id:>6} {clock(song.duration):>7}  {song.energy}  {credit(song)}{album}{offline}"
+    return (
+        f"{song.id:>6} {clock(song.duration):>7}  {song.energy:<6} {credit(song)}{album}{offline}"
+    )
 
 
 def place(song: Song) -> str:
@@ -107,9 +112,14 @@ def place(song: Song) -> str:
 
 def playlist_lines(playlist: Playlist, heading: str = "") -> Sequence[str]:
     rows = (f"{song.score:>8.3f}{song_line(song)}" for song in playlist.songs)
-    columns = f"{'score':>8}{'id':>6} {'length':>7}"
-    note = [f"Nothing follows: {playlist.note}."] if playlist.note else []
-    return [heading or _MODELS[playlist.model], columns, *rows, *note]
+    columns = f"{'score':>8}{'id':>6} {'length':>7}  energy song"
+    note = [Styled(f"Nothing follows: {playlist.note}.", "warning")] if playlist.note else []
+    return [
+        Styled(heading or _MODELS[playlist.model], "heading"),
+        Styled(columns, "aside"),
+        *rows,
+        *note,
+    ]
 
 
 def changes(speed: float, pitch: float) -> list[str]:
@@ -123,10 +133,10 @@ def changes(speed: float, pitch: float) -> list[str]:
 
 def answer_lines(answer: Match | NoMatch) -> Sequence[str]:
     if isinstance(answer, NoMatch):
-        return [f"No match: {_REASONS[answer.reason]}."]
+        return [Styled(f"No match: {_REASONS[answer.reason]}.", "warning")]
     song, speed = answer.song, "".join(f", {part}" for part in changes(answer.speed, answer.pitch))
     return [
-        credit(song) + (song.album and f" ({song.album})"),
+        Styled(credit(song) + (song.album and f" ({song.album})"), "good"),
         f"  at {clock(answer.offset)}{speed}; heard {answer.heard - answer.at:.1f} s, "
         f"match sum {answer.match_sum:.2f}, confidence {min(answer.confidence, 0.9999):.2%}",
         f"  id {song.id}: {place(song)}" + " [offline]" * song.offline,

@@ -8,6 +8,7 @@ from pathlib import Path
 from tunehound.client import Client
 from tunehound.client.cli import m3u
 from tunehound.client.cli.arguments import gathered
+from tunehound.client.cli.colour import Styled
 from tunehound.client.cli.output import MODEL_HINT, Output, counted, credit, playlist_lines, safe
 from tunehound.client.cli.saving import check_replaceable
 from tunehound.client.config import Config
@@ -27,7 +28,7 @@ def playlist(options: Namespace, config: Config, output: Output) -> None:
         made = client.playlist(
             *options.songs, recipe=recipe, to=options.to, exclude=options.excluded
         )
-        table = playlist_lines(made, "Path: from the first song to the last" if options.to else "")
+        table = playlist_lines(made, _heading(options))
         if form == "table" and not options.output:
             output.show(made, table)
             by_sound = recipe.model in ("dom", "stm") and not output.json
@@ -36,7 +37,7 @@ def playlist(options: Namespace, config: Config, output: Output) -> None:
                 and not any(song.sounds for song in made.songs)
                 and not client.status().model
             ):
-                output.note(f"Tip: {MODEL_HINT}.")
+                output.note(Styled(f"Tip: {MODEL_HINT}.", "aside"))
             return
         if made.note:
             output.note(f"Nothing follows: {made.note}.")
@@ -47,6 +48,13 @@ def playlist(options: Namespace, config: Config, output: Output) -> None:
         target.write_bytes(content)
     else:
         sys.stdout.buffer.write(content)
+
+
+def _heading(options: Namespace) -> str:
+    if options.to:
+        return "Path: from the first song to the last"
+    by_sound = options.sounds and not options.songs and options.model in (None, "dom")
+    return f"Songs that sound {options.sounds}" if by_sound else ""
 
 
 def patterns(options: Namespace, config: Config, output: Output) -> None:

@@ -1,0 +1,65 @@
+"""What our command line adds to argparse: suggestions, completion, and two kinds of option."""
+
+import os
+import re
+from argparse import Action, ArgumentParser, Namespace
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+from tunehound.client.cli.output import Output, safe
+from tunehound.client.config import Config
+
+SHELLS = "bash", "zsh", "fish"
+
+_BAD_CHOICE = re.compile(r"(.*invalid choice: '(.*)') \(choose from (.*)\)")
+
+
+class Parser(ArgumentParser):
+    """Its commands' parsers are of this class too."""
+
+    def read(self, arguments: Sequence[str]) -> Namespace:
+        """When a shell asks for completions, print those instead, and exit."""
+        if "_ARGCOMPLETE" in os.environ:
+            from argcomplete import autocomplete
+
+            autocomplete(self, always_complete_options=False)
+        return self.parse_args(arguments)
+
+    def error(self, message: str) -> NoReturn:
+        from difflib import get_close_matches
+
+        if bad := _BAD_CHOICE.fullmatch(message):
+            choices = re.findall(r"[\w-]+", bad[3])
+            if close := get_close_matches(bad[2].lower(), choices, n=1):
+                message = f"{bad[1]}; did you mean {close[0]}?"
+        super().error(safe(message))
+
+
+class Version(Action):
+    """Looks the version up only when asked: importing the means would slow every command."""
+
+    def __call__(self, parser: ArgumentParser, *_: Any, **__: Any) -> None:
+        from importlib.metadata import version
+
+        print(parser.prog, version("tunehound"))
+        parser.exit()
+
+
+class Once(Action):
+    """A second value would silently replace the first."""
+
+    def __call__(self, parser: ArgumentParser, options: Namespace, value: Any, *_: Any) -> None:
+        if getattr(options, self.dest):
+            parser.error(f"give --{self.dest} once, with all its terms in one pair of quotes")
+        setattr(options, self.dest, value)
+
+
+def completion(options: Namespace, _config: Config, output: Output) -> None:
+    """The script only calls back to the parser, so it never goes out of date."""
+    from argcomplete.shell_integration import shellcode
+
+    script = shellcode(["tunehound"], shell=options.shell)
+    if output.json:
+        output.show({"type": "completion", "script": script})
+    else:
+        print(script)
