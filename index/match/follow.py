@@ -1,135 +1,124 @@
-"""Following an endless stream, in constant memory, and saying when its song changes or stops.
+"""Following an endless stream, in constant memory: its plays, and when its song changes or stops.
 
-Endless listening has endless chances to be wrong. So a song is announced only once one excerpt
-has put it forward, and another that shares no audio with the first has named it.
+Each second, the songs that are known to be playing are checked. The library is searched only while
+none of them explains what is heard.
 """
 
-from itertools import cycle
-from typing import NamedTuple
-
-import numpy as np
-
 from tunehound.index.arrays import Floats
-from tunehound.index.match import evidence, pyramid
-from tunehound.index.match.excerpts import Excerpt, QueryAudio
+from tunehound.index.match.excerpts import STRETCH, QueryAudio
 from tunehound.index.match.index import Index
-from tunehound.index.match.pace import Pace
+from tunehound.index.match.plays import Play, Plays, Trail
 from tunehound.index.match.query import Unnamed, Verdict, named
-from tunehound.index.match.search import Search, Standing
-from tunehound.index.match.tuning import SECOND
-from tunehound.index.settings import ANALYSIS, THRESHOLD
-from tunehound.index.song import Reason
+from tunehound.index.match.seconds import Seconds
+from tunehound.index.match.sightings import Lookout
+from tunehound.index.match.tuning import SECOND, TUNING
+from tunehound.index.match.unknowns import Unknown, Unknowns
+from tunehound.index.settings import ANALYSIS
 
-_STEP = 2  # stretches from one look to the next
-# Excerpts take these lengths in turn: short ones soon hold only a new song, long ones beat noise.
-_LENGTHS = tuple(seconds * SECOND for seconds in (2, 3, 2, 4, 2, 3, 2, 8))
-_SIGHTING = 1.5  # the match sum at which a first excerpt puts a song forward
-_CONFIRM_SECONDS = 9  # within which a second must name it,
-_CONFIRM_FRAMES = 2 * SECOND  # and be this long: songs often share a shorter sample
-_TIED_FRAMES = 3 * SECOND  # or this long, for versions to come apart
-_DRIFT_SECONDS = 0.3  # a second excerpt that is further from where the first one leads
-_ELSEWHERE = 2.4  # is another repeat, or only sounds alike; so it needs this match sum
-_HOLD = 1.3  # the match sum that is enough for the song that is already playing
-_STOP_SECONDS = {"unknown": 12, "silence": 5}  # without the song, before it counts as stopped
-_INTERLUDE_SECONDS = 6  # between two songs, that are a stop and not only a change
+Event = Verdict | Play | Unknown
 
-
-class _Sighting(NamedTuple):
-    recording: int
-    origin: float  # times in the stream: of the song's very beginning, had all of it played,
-    first: float  # and of the first and last that was heard of it
-    last: float
+_RULE = TUNING.following
 
 
 class Follower:
-    """Takes a stream of mono samples, and looks at its last few seconds twice a second."""
+    """Takes a stream of mono samples. Chunking changes nothing."""
 
     is_hard = True  # as a query is once it needs the dense surface
 
     def __init__(self) -> None:
-        self._audio, self._pace, self._lengths = QueryAudio(), Pace(), cycle(_LENGTHS)
-        self._playing: _Sighting | None = None
-        self._unconfirmed: _Sighting | None = None
-        self.match_sum = 0.0
+        self._audio, self._seconds, self._lookout = QueryAudio(), Seconds(), Lookout()
+        self._plays, self._unknowns = Plays(), Unknowns()
+        self._announced: Trail | None = None
 
     @property
     def heard(self) -> float:
         return self._audio.seconds
 
-    def feed(self, samples: Floats, index: Index, *, last: bool = False) -> list[Verdict]:
-        """Take mono samples; return a Named for each new song, and an Unnamed for each stop."""
-        self._audio.take(samples)
-        events = []
-        while self._audio.advance(_STEP):
-            self._audio.forget(self._audio.frames - max(_LENGTHS))
-            if len(self._audio.audible) >= SECOND:
-                events += self._look(index)
-            events += self._stop(self.heard, _STOP_SECONDS[self._absence()])
-        return events + (self._stop(self.heard, _INTERLUDE_SECONDS) if last else [])
+    @property
+    def match_sum(self) -> float:
+        """That of the song that is playing, or else of the search's leader."""
+        if self._announced and self._announced.ahead.latest > _RULE.present:
+            return self._announced.standing.match_sum
+        return self._lookout.match_sum
 
-    def _look(self, index: Index) -> list[Verdict]:
-        audio, search, best = self._audio, Search(index), None
-        since = max(audio.first, audio.frames - next(self._lengths))
-        excerpt = audio.excerpt(since, dense=True)
-        if excerpt.audible[-SECOND:].sum() >= SECOND / 2 and index.recordings:
-            best = search.look(
-                excerpt, self._pace.effort(index, audio.frames, audio.frames - since)
-            )
-        self.match_sum = best.match_sum if best else 0.0
-        if not best or best.match_sum <= _HOLD:
-            return []
-        leaders = [fit.recording for fit in (best.fit, *best.tied)]
-        if self._playing and self._playing.recording in leaders:
-            self._playing, self._unconfirmed = self._playing._replace(last=self.heard), None
-            audio.forget(audio.frames)
-            return []
-        if best.match_sum <= _SIGHTING:
-            return []
-        best, began = search.settled(best), since * ANALYSIS.frame_seconds
-        origin, earlier = began - best.fit.offset / best.fit.place.warp.speed, self._unconfirmed
-        if (
-            earlier
-            and earlier.recording in leaders
-            and self.heard < earlier.last + _CONFIRM_SECONDS
-        ):
-            bound = THRESHOLD if abs(origin - earlier.origin) < _DRIFT_SECONDS else _ELSEWHERE
-            least = _TIED_FRAMES if best.tied else _CONFIRM_FRAMES
-            if best.match_sum <= bound or audio.frames - since < least:
-                return []
-            # If the song began within the first excerpt, its own clock says exactly when.
-            events = self._announce(best, origin, max(earlier.first, origin))
-        else:
-            onset, events = began + _onset(excerpt, best), []
-            self._unconfirmed = _Sighting(best.fit.recording, origin, onset, self.heard)
-        audio.forget(audio.frames)
+    def feed(self, samples: Floats, index: Index, *, last: bool = False) -> list[Event]:
+        """Return a Named for each new song and an Unnamed for each stop; and plays and unknowns.
+
+        A play comes when it is sure, every few seconds after, and when it is closed.
+        """
+        audio, events = self._audio, []
+        audio.take(samples)
+        # The analysis keeps one stretch ahead, for the network hears a little past each frame.
+        while audio.advance((self._now + SECOND - audio.frames) // STRETCH + 1):
+            events += self._hear_second(index)
+        if last:
+            audio.finish()
+            while audio.frames - STRETCH > self._now:
+                events += self._hear_second(index)
+            events += self._stop(self._now, _RULE.interlude)
+            events += [*self._plays.close(self._now, None), *self._unknowns.judge(last=True)]
         return events
 
-    def _announce(self, best: Standing, origin: float, at: float) -> list[Verdict]:
-        stop = self._stop(at, _INTERLUDE_SECONDS)
-        self._playing, self._unconfirmed = (
-            _Sighting(best.fit.recording, origin, at, self.heard),
-            None,
-        )
-        return [
-            *stop,
-            named(best, (at - origin) * best.fit.place.warp.speed, at, self.heard, early=True),
+    @property
+    def _now(self) -> int:
+        """The frame up to which the stream has been followed."""
+        return self._seconds.held.stop * SECOND
+
+    def _hear_second(self, index: Index) -> list[Event]:
+        seconds, plays = self._seconds, self._plays
+        seconds.add(self._audio)
+        self._unknowns.hear(seconds[seconds.held[-1]].audible)
+        events: list[Event] = [*plays.close(self._now, index.recordings)]
+        for trail in plays.trails:
+            trail.ahead.walk(seconds)
+        self._search(index)
+        self._audio.forget(min(self._lookout.since * SECOND, self._now - _RULE.context * SECOND))
+        fresh = plays.confirm()
+        events += self._announce(fresh)
+        for trail in plays.sure:
+            self._unknowns.explain(trail.start, trail.end)
+            if trail in fresh or seconds.held.stop % _RULE.report_every == 0:
+                events.append(trail.play(is_open=True))
+        return [*events, *self._unknowns.judge(last=False)]
+
+    def _search(self, index: Index) -> None:
+        until = self._seconds.held.stop
+        present = [
+            t for t in self._plays.sure if t.ahead.latest > _RULE.present and not t.ahead.is_done
         ]
+        if not index.recordings or any(
+            t.ahead.latest > _RULE.explaining * t.ahead.usual for t in present
+        ):
+            self._lookout.rest(until - 1)  # the next song may have begun within this second
+            return
+        known = [trail.recording for trail in present]
+        if sighting := self._lookout.look(self._audio, index, until, known):
+            self._plays.add(Trail(sighting, self._seconds))
+
+    def _announce(self, fresh: list[Trail]) -> list[Verdict]:
+        """Announce new plays, or else one that goes on after the announced one has ceased."""
+        events: list[Verdict] = []
+        for trail in fresh:
+            events += [*self._stop(trail.start, _RULE.interlude), self._name(trail, trail.start)]
+        patience = _RULE.stop_in_silence if self._is_silent() else _RULE.stop
+        stop = self._stop(self._now, patience)
+        going = [trail for trail in self._plays.sure if trail.end > self._now - SECOND]
+        if going and not self._announced:
+            return [*events, self._name(going[-1], self._now - SECOND)]
+        return events + stop
+
+    def _name(self, trail: Trail, frame: float) -> Verdict:
+        """Give the offset that, at its present speed, leads to where the song is now."""
+        self._announced, at = trail, frame * ANALYSIS.frame_seconds
+        fit = trail.standing.fit._replace(place=trail.ahead.place_at(frame))
+        return named(trail.standing._replace(fit=fit), fit.offset, at, self.heard, early=True)
 
     def _stop(self, now: float, patience: float) -> list[Verdict]:
-        if not self._playing or now - self._playing.last < patience:
+        if not self._announced or now - self._announced.end < patience * SECOND:
             return []
-        at, self._playing = self._playing.last, None
-        return [Unnamed(at, self.heard, self._absence())]
+        at, self._announced = self._announced.end * ANALYSIS.frame_seconds, None
+        return [Unnamed(at, self.heard, "silence" if self._is_silent() else "unknown")]
 
-    def _absence(self) -> Reason:
-        lately = self._audio.audible[-4 * SECOND :]
-        return "silence" if len(lately) and not lately.any() else "unknown"
-
-
-def _onset(excerpt: Excerpt, best: Standing) -> float:
-    """Return the seconds into an excerpt at which its points begin to meet the song's."""
-    frames, cells, _ = evidence.placed(best.fit.place, excerpt.audible)
-    shared = pyramid.shared(excerpt.points, frames, cells)
-    by_frame = np.bincount(excerpt.points["frame"][shared], minlength=len(excerpt.audible))
-    surplus = np.cumsum(by_frame - 0.6 * by_frame[-SECOND:].mean())
-    return float(surplus.argmin()) * ANALYSIS.frame_seconds
+    def _is_silent(self) -> bool:
+        lately = self._seconds.held[1 - _RULE.stop_in_silence :]
+        return not any(self._seconds[second].audible.any() for second in lately)

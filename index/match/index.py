@@ -25,7 +25,7 @@ class Index:
         """Take the library's songs by sound."""
         self.parts = [_part(segment, songs) for segment in segments]
         self.frames = sum(segment.timeline.frames for segment in segments)
-        self.recordings = len({group[0].recording for group in songs.values()})
+        self.recordings = frozenset(group[0].recording for group in songs.values())
 
 
 def _part(segment: Segment, songs: Mapping[int, Sequence[Song]]) -> Part:

@@ -21,19 +21,16 @@ class Pace:
     def __init__(self) -> None:
         self._last = [0] * len(UTMOST)  # the frames that had been heard then
 
-    def effort(self, index: Index, heard: int, length: int) -> Effort:
-        """Decide for a look at the last `length` of all the frames that have been `heard`.
-
-        A search is due once the excerpt is some factor longer than the part that it has seen.
-        """
+    def effort(self, index: Index, heard: int) -> Effort:
+        """A search is due once the frames heard are some factor more than it last saw."""
         growth = 1 + index.frames / TUNING.costly_frames
         vastness = 1 + index.frames / TUNING.vast_frames
         least, most = TUNING.changed_factor
         factors = TUNING.shortlist_factor * vastness, growth, min(least * growth, most) * vastness
         seen = (
-            max(headstart * vastness, length - (heard - last))
+            max(headstart * vastness, last)
             for headstart, last in zip(TUNING.headstarts, self._last, strict=True)
         )
-        due = Effort(*(length >= f * frames for f, frames in zip(factors, seen, strict=True)))
+        due = Effort(*(heard >= f * frames for f, frames in zip(factors, seen, strict=True)))
         self._last = [heard if now else last for now, last in zip(due, self._last, strict=True)]
         return due

@@ -15,6 +15,11 @@ class Warp(NamedTuple):
     speed: float = 1.0  # how fast the song's time passes
     pitch: float = 1.0  # the ratio of its frequencies
 
+    def rounded(self, speed_slack: float, pitch_slack: float) -> "Warp":
+        """Take a speed or a pitch that is this near to 1 as unchanged."""
+        pairs = zip(self, (speed_slack, pitch_slack), strict=True)
+        return Warp(*(1.0 if abs(ratio - 1) < slack else ratio for ratio, slack in pairs))
+
 
 UNCHANGED = Warp()
 
@@ -31,6 +36,12 @@ class Place(NamedTuple):
     def of(cls, timeline: Timeline, record: np.void) -> "Place":
         slot, start, *warp = record.item()
         return cls(timeline, slot, start, Warp(*warp))
+
+    @property
+    def song_frames(self) -> tuple[int, int]:
+        """The timeline's frames at which its song begins and ends."""
+        first, after = self.timeline.starts[self.slot : self.slot + 2].tolist()
+        return first, after - GAP
 
     def records(self) -> Records:
         return np.array([(self.slot, self.start, *self.warp)], PLACE)

@@ -154,8 +154,9 @@ class Query:
             return None
         self._search = self._search or Search(index)
         best = self._search.look(self._audio.excerpt(dense=self.is_hard), effort)
-        passed = self._search.settled(best) if best and best.match_sum > THRESHOLD else None
-        self._standing = passed or best
+        if best and best.match_sum > THRESHOLD:
+            best = self._search.settled(best)
+        self._standing, passed = best, best if best and best.match_sum > THRESHOLD else None
         self.is_hard |= not passed or passed.fit.place.warp != UNCHANGED
         self.looks.append((self.heard, self.match_sum))
         return passed
@@ -166,7 +167,7 @@ class Query:
             return Effort()
         if self._concluding:
             return UTMOST
-        effort = self._pace.effort(index, self._sound, self._sound)
+        effort = self._pace.effort(index, self._sound)
         if self._sound > SOUND_FRAMES / TUNING.last_factor:  # the last look will do all this anyway
             return Effort(effort.shortlist)
         nearly = best and best.fit.place.warp == UNCHANGED and best.match_sum > TUNING.nearly

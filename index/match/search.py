@@ -1,6 +1,6 @@
 """One look at the library: weigh the places put forward, and see how the leader stands."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +12,6 @@ from tunehound.index.match.excerpts import Excerpt
 from tunehound.index.match.index import REMOVED, Index, Part
 from tunehound.index.match.pace import Effort
 from tunehound.index.match.places import NOWHERE, UNCHANGED, Place
-from tunehound.index.match.timeline import GAP
 from tunehound.index.match.tuning import TUNING, Unit
 from tunehound.index.settings import ANALYSIS
 from tunehound.index.song import RecordingId
@@ -28,15 +27,18 @@ class Fit(NamedTuple):
     @property
     def offset(self) -> float:
         """The time in the recording at which the excerpt starts."""
-        timeline, slot, start, _ = self.place
-        frames = start - timeline.starts[slot] + 0.5  # a surface's peaks lie between frames
-        return float(frames * ANALYSIS.frame_seconds - self.part.leads[slot])
+        frames = self.place.start - self.place.song_frames[0] + 0.5  # peaks lie between frames
+        return frames * ANALYSIS.frame_seconds - self.lead
+
+    @property
+    def lead(self) -> float:
+        """The seconds by which the audio of its song starts later than the recording's."""
+        return float(self.part.leads[self.place.slot])
 
     @property
     def frames(self) -> int:
-        """The length of its song."""
-        starts, slot = self.place.timeline.starts, self.place.slot
-        return int(starts[slot + 1] - starts[slot]) - GAP
+        first, end = self.place.song_frames
+        return end - first
 
 
 class Standing(NamedTuple):
@@ -75,14 +77,16 @@ class Search:
     """Keeps its best places from look to look; each excerpt must start where the last one did."""
 
     def __init__(self, index: Index) -> None:
-        self._index = index
+        self.index = index
         self._unchanged = self._changed = _NOTHING
 
-    def look(self, excerpt: Excerpt, effort: Effort) -> Standing | None:
+    def look(
+        self, excerpt: Excerpt, effort: Effort, ignored: Collection[int] = ()
+    ) -> Standing | None:
         """Weigh the places kept, and any new ones. Return None if nothing fits at all."""
         self._excerpt, frames = excerpt, int(excerpt.audible.sum())
-        self._surface = surface.of(excerpt)
-        self._candidates = Candidates(excerpt, self._surface, self._index.frames)
+        self._surface, self._ignored = surface.of(excerpt), (REMOVED, *ignored)
+        self._candidates = Candidates(excerpt, self._surface, self.index.frames)
         unchanged = _join(*self._weigh_unchanged(effort)).best_of_each()
         self._unchanged = unchanged.take(slice(TUNING.kept))
         standings = [
@@ -99,23 +103,33 @@ class Search:
 
     def settled(self, standing: Standing) -> Standing:
         """Choose among the last look's tied recordings, and find the warp and repeat that fit."""
-        fits, plain = [standing.fit, *standing.tied], self._surface
-        sharp = plain
-        if self._excerpt.dense is not None:  # atoms tell time better, and do not discount voices
+        fits, clear = [standing.fit, *standing.tied], self._excerpt.dense is None
+        plain = sharp = self._surface
+        if not clear:  # atoms tell time better, and do not discount voices
             plain = surface.of(self._excerpt._replace(dense=None))
             sharp = plain._replace(values=plain.values + self._surface.values)
         if standing.tied:
             fits.sort(key=lambda f: -evidence.weigh(plain, f.place.timeline, f.place.records())[0])
         chosen = _whole_song(fits)
-        place, doubtful = settling.settle(chosen.place, sharp, self._candidates)
+        place, doubtful, likeness = settling.settle(
+            chosen.place, sharp, self._candidates, clear=clear
+        )
         if place.warp != UNCHANGED:  # as the excerpt grows, it must climb again
-            found = self._weigh(self._index.parts.index(chosen.part), place.records())
+            found = self._weigh(self.index.parts.index(chosen.part), place.records())
             self._changed = _join(self._changed, found)
+        # If it fits all over the song, only a loop has been heard, and other songs may have that.
+        total = standing.match_sum
+        if not clear and len(self._excerpt.audible) > TUNING.loop_frames:
+            total *= float(np.interp(likeness, *TUNING.loop))
         others = tuple(fit for fit in fits if fit is not chosen)
-        return Standing(chosen._replace(place=place), standing.match_sum, others, doubtful)
+        return Standing(chosen._replace(place=place), total, others, doubtful)
+
+    def repeats(self, place: Place) -> list[Place]:
+        """Return a place, and the others in its song that fit the last excerpt nearly as well."""
+        return settling.like_repeats(place, self._surface, self._candidates)
 
     def _weigh_unchanged(self, effort: Effort) -> Iterator[_Weighed]:
-        for number, part in enumerate(self._index.parts):
+        for number, part in enumerate(self.index.parts):
             new = self._candidates.unchanged(part.segment, effort)
             found = [self._unchanged.within(number), *(self._in_songs(part, p) for p in new)]
             yield self._weigh(number, np.concatenate(found))
@@ -123,7 +137,7 @@ class Search:
     def _climb_changed(self, effort: Effort) -> Iterator[_Weighed]:
         """Only the best few are worth a climb. Unchanged places may be a changed song's, too."""
         groups = []
-        for number, part in enumerate(self._index.parts):
+        for number, part in enumerate(self.index.parts):
             found = [self._changed.within(number)]
             if effort.changed:
                 found.append(self._in_songs(part, self._candidates.changed(part.segment)))
@@ -137,7 +151,7 @@ class Search:
         return places.in_songs(found, part.segment.timeline, len(self._excerpt.audible))
 
     def _weigh(self, number: int, found: Records, *, climbing: bool = False) -> _Weighed:
-        part = self._index.parts[number]
+        part = self.index.parts[number]
         if climbing:
             scores = evidence.climb(
                 self._surface, part.segment.timeline, found, self._candidates.pivot
@@ -145,19 +159,20 @@ class Search:
         else:
             scores = evidence.weigh(self._surface, part.segment.timeline, found)
         recordings = part.recordings[found["slot"]]
-        scores[recordings == REMOVED] = 0
+        for recording in self._ignored:
+            scores[recordings == recording] = 0
         return _Weighed(scores, recordings, np.full(len(found), number), found)
 
     def _rank(self, ranked: _Weighed, frames: int, unit: Unit) -> Standing | None:
         if not len(ranked.places):
             return None
         leader = self._fit(ranked, 0)
-        figures = unit, frames, self._index.recordings, leader.place.warp
+        figures = unit, frames, len(self.index.recordings), leader.place.warp
         total, tied = calibration.match_sum(ranked.evidence.tolist(), *figures)
         return Standing(leader, total, tuple(self._fit(ranked, 1 + n) for n in range(tied)))
 
     def _fit(self, ranked: _Weighed, rank: int) -> Fit:
-        part = self._index.parts[ranked.parts[rank]]
+        part = self.index.parts[ranked.parts[rank]]
         place = Place.of(part.segment.timeline, ranked.places[rank])
         return Fit(RecordingId(int(ranked.recordings[rank])), part, place)
 

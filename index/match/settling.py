@@ -1,9 +1,11 @@
 """Once a song has been named: the speed, the pitch and the repeat within it that fit best."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tunehound.index.arrays import Floats, Records
+from tunehound.index.arrays import Flags, Floats, Records
 from tunehound.index.match import evidence
 from tunehound.index.match.candidates import SPEEDS, Candidates
 from tunehound.index.match.places import UNCHANGED, Place
@@ -14,8 +16,14 @@ _NUDGES = 1 + TUNING.pitch_step / 2 * np.arange(-TUNING.nudges, TUNING.nudges + 
 _SAME_FRAMES = 3  # starts this close are one repeat
 
 
-def settle(place: Place, heard: Surface, candidates: Candidates) -> tuple[Place, bool]:
-    """Return the best place in the same song, and whether to listen on before trusting it.
+class Settled(NamedTuple):
+    place: Place
+    doubtful: bool  # a little more sound may change its offset or its speed
+    likeness: float  # how well the best other place in the song fits, as a share
+
+
+def settle(place: Place, heard: Surface, candidates: Candidates, *, clear: bool) -> Settled:
+    """Find the best place in the same song. `clear` is whether the pyramid alone found it.
 
     A pitch is exact at once, but a speed shows only as the seconds add up.
     """
@@ -25,14 +33,17 @@ def settle(place: Place, heard: Surface, candidates: Candidates) -> tuple[Place,
     pitches = np.concatenate([np.full(len(SPEEDS), pitch), pitch * _NUDGES])
     tried, scores = _try(place, speeds, pitches, heard)
     by_speed, by_nudge = np.split(scores, [len(SPEEDS)])
-    in_tune = by_nudge.max() < TUNING.simplicity[0] * by_nudge[TUNING.nudges]
+    in_tune = by_nudge.max() < by_nudge[TUNING.nudges] + TUNING.simplicity[0]
     if place.warp != UNCHANGED or frames >= TUNING.steady_frames or not in_tune:
         place = _simplest_warp(Place.of(place.timeline, tried[scores.argmax()]), heard)
     speed, pitch = place.warp
-    leaning = abs(_centre(by_speed) - np.log(speed)) > TUNING.lean * (SECOND / frames) ** 0.5
-    unsure = (speed != pitch or leaning) and frames < TUNING.speed_frames
-    place, repeated = _best_repeat(place, heard, candidates)
-    return place, bool(unsure or (repeated and frames < TUNING.repeat_frames))
+    slack = TUNING.lean * (SECOND / frames) ** 0.5 * (1 if clear else TUNING.noisy_lean)
+    unsure = speed != pitch or abs(_centre(by_speed) - np.log(speed)) > slack
+    repeats, fits = _repeats(place, heard, candidates)
+    place = Place.of(place.timeline, repeats[fits.argmax()])
+    likeness = float(fits[_elsewhere(place, repeats)].max(initial=0) / max(fits.max(), 1e-9))
+    repeated = clear and likeness > TUNING.repeat and frames < TUNING.repeat_frames
+    return Settled(place, bool((unsure and frames < TUNING.speed_frames) or repeated), likeness)
 
 
 def _centre(scores: Floats) -> float:
@@ -50,7 +61,7 @@ def _simplest_warp(place: Place, heard: Surface) -> Place:
     tried, scores = _try(
         place, np.array([1, pitch, speed, 1, speed]), [1, pitch, 1, pitch, pitch], heard
     )
-    return Place.of(place.timeline, tried[(scores * TUNING.simplicity).argmax()])
+    return Place.of(place.timeline, tried[(scores + TUNING.simplicity).argmax()])
 
 
 def _try(
@@ -63,11 +74,19 @@ def _try(
     return tried, evidence.weigh(heard, place.timeline, tried)
 
 
-def _best_repeat(place: Place, heard: Surface, candidates: Candidates) -> tuple[Place, bool]:
+def like_repeats(place: Place, heard: Surface, candidates: Candidates) -> list[Place]:
+    """Return a place, and the others in its song that fit nearly as well."""
+    repeats, fits = _repeats(place, heard, candidates)
+    alike = repeats[_elsewhere(place, repeats) & (fits > TUNING.tie * fits.max())]
+    return [place, *(Place.of(place.timeline, record) for record in alike)]
+
+
+def _repeats(place: Place, heard: Surface, candidates: Candidates) -> tuple[Records, Floats]:
     repeats = candidates.repeats(place)
     scores = evidence.weigh(heard, place.timeline, repeats)
     # Evidence grows with the song's points there; a busier repeat does not fit better for that.
-    fits = scores / (1 + evidence.count(heard.audible, place.timeline, repeats)) ** 0.25
-    chosen = Place.of(place.timeline, repeats[fits.argmax()])
-    elsewhere = fits[abs(repeats["start"] - chosen.start) > _SAME_FRAMES]
-    return chosen, bool((elsewhere > TUNING.repeat * fits.max()).any())
+    return repeats, scores / (1 + evidence.count(heard.audible, place.timeline, repeats)) ** 0.25
+
+
+def _elsewhere(place: Place, repeats: Records) -> Flags:
+    return abs(repeats["start"] - place.start) > _SAME_FRAMES

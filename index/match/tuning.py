@@ -67,6 +67,52 @@ class Copies(NamedTuple):
     fade_pieces: int = 2  # but for this many at either end
 
 
+class Tracking(NamedTuple):
+    """Checking that a song goes on. Evidence is that of one second, or of the window."""
+
+    bar: float = 1.3  # evidence that speaks neither for the song nor against it
+    most: float = 5  # that one second may count as
+    deepest: float = 8  # the total falls no further below its highest; there the song is lost
+    whole: float = 4  # a song reaches its own end unless the total has fallen by this
+    edge_share: float = 0.5  # of a second's mean, which a point must meet to be within the song
+    usual_seconds: int = 10  # over which the usual evidence is averaged
+    slip_frames: int = 18  # that may be lost or repeated without losing the song,
+    slipped: float = 5.5  # given this evidence at the new place,
+    slip_gain: float = 2  # and this many times that at the old
+    window: int = 3  # seconds, on which the place is corrected,
+    locked: float = 4  # given this evidence
+    pitch_gain: float = 1.04
+    anchors: int = 10  # corrections, over which the speed is measured
+    near_1: tuple[float, float] = 0.004, 0.0025  # a speed and a pitch that count as unchanged
+
+
+class Following(NamedTuple):
+    """Making plays of a stream. Times are in seconds of SECOND frames."""
+
+    memory: int = 60  # a play reaches back this far from its sighting, at most
+    context: int = 3  # before a second, from which its chance is judged
+    present: float = 2  # evidence in the last second, of a song that is playing
+    explaining: float = 0.6  # while it keeps this share of its usual, nothing else is looked for
+    longest_search: int = 8
+    easy_search: int = 3  # up to this long, the pyramid alone is tried first
+    clear: float = 2.2  # the match sum that ends a search early,
+    faint: float = 1.6  # that makes a sighting at its end,
+    sure: float = 2.8  # and that needs no second sighting
+    shortest_play: int = 4  # songs often share a shorter sample
+    most_of_song: float = 0.7  # a jingle need only be heard for this share of its length
+    alike: float = 0.35  # the share of their points that two versions have in common
+    same_place: float = 3
+    longest_jump: float = 10  # a song that turns up at another place within this is the same play,
+    longest_lapse: float = 35  # as is one that turns up where it should within this
+    report_every: int = 5
+    stop: int = 12  # without its song, before a stop is announced
+    stop_in_silence: int = 5
+    interlude: int = 6  # between two songs, that is a stop and not only a change
+    shortest_unknown: float = 3
+    longest_pause: float = 2  # within an unknown stretch
+    longest_unknown: float = 600 / 1.024
+
+
 class Tuning(NamedTuple):
     """In the order in which a look needs them."""
 
@@ -80,7 +126,7 @@ class Tuning(NamedTuple):
 
     # Candidates
     atom_scan: Breadth = Breadth(75, 50)
-    peak_scan: Breadth = Breadth(200, 200)  # by the peaks of a dense surface
+    peak_scan: Breadth = Breadth(200, 320)  # by the peaks of a dense surface
     shortlist: Breadth = Breadth(100, 25, windows=80)
     changed: Breadth = Breadth(75, 60, windows=400)
     usual_frames: int = 1 << 21
@@ -105,7 +151,7 @@ class Tuning(NamedTuple):
 
     # The match sum
     easy_unit: Unit = Unit(3.37, 0.33, 0.5, ((32,), (1.72,)))
-    unit: Unit = Unit(1.62, 0.27, 1.55, ((80, 160, 280, 312), (1.04, 0.96, 1.01, 0.82)))
+    unit: Unit = Unit(1.62, 0.27, 1.55, ((70, 100, 160, 280, 312), (0.99, 1.02, 0.97, 1.01, 0.82)))
     changed_unit: Unit = Unit(
         1.86, 0.27, 1, ((62, 130, 280, 312), (1.09, 1.23, 1.41, 1.18)), ((3, 10), (1.35, 1)), 0.89
     )
@@ -122,15 +168,20 @@ class Tuning(NamedTuple):
     nudges: int = 6  # half steps of pitch to either side, tried as a turntable makes them
     steady_frames: int = 2 * SECOND  # of sound, before which an unchanged speed stays so
     lean: float = 0.022  # a speed is in doubt if those that fit lie this far off after a second,
+    noisy_lean: float = 1.8  # or this many times as far, in noise,
     lean_power: float = 6  # weighted by this power of their evidence
-    simplicity: tuple[float, ...] = 1.12, 1.09, 1.04, 1.04, 1  # favours each of `settle`'s warps
+    simplicity: tuple[float, ...] = 4, 3, 1, 1, 0  # evidence added to each of `settle`'s warps
     repeats: int = 8  # other places in the song that are tried
     repeat: float = 0.93  # of the best place's fit, with which one of them is tied
     repeat_frames: int = 2 * SECOND  # of sound, before which that tie is worth a wait
     speed_frames: int = 4 * SECOND  # and before which a doubt about the speed is
+    loop: Curve = (0.7, 0.9), (1, 0.92)  # what is left of a faint sum if a repeat fits this well
+    loop_frames: int = 3 * SECOND  # in less, one bar is like another in any song
     set_factor: float = 2.5  # a set is at least this many times as long as a song in it,
     shortest_song_frames: int = 40 * SECOND  # and a song this long; less may be a fragment
 
+    tracking: Tracking = Tracking()
+    following: Following = Following()
     copies: Copies = Copies()
 
 

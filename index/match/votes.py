@@ -115,7 +115,7 @@ def _best(peaks: Ints, origin: int, starts: Ints, count: int) -> Ints:
     pieces = np.full((len(starts) - 1, _PER_SONG), -1, np.int64)
     heights, first = np.zeros(pieces.shape, np.int32), 0
     for slot in range(len(pieces)):
-        end = (starts[slot + 1] - GAP - origin) // PIECE
+        end = (starts[slot + 1] - GAP - origin) // PIECE + (slot == len(pieces) - 1)
         own, weakest, least = heights[slot], 0, PIECE
         for i, peak in enumerate(peaks[first:end]):
             if peak >= least:

@@ -1,5 +1,6 @@
 """Made-up songs for the tests. Song 0 is "A" and song 1 is "B"; STRANGER is in no library."""
 
+import io
 import subprocess
 from functools import cache
 
@@ -51,6 +52,17 @@ def write_library(folder):
 def ffmpeg(*arguments, sent=None):
     command = [need("ffmpeg"), "-v", "error", "-y", *map(str, arguments)]
     return subprocess.run(command, input=sent, check=True, capture_output=True).stdout
+
+
+def speech():
+    text = (
+        "The ferry leaves at nine, so we should pack the sandwiches and find both umbrellas. " * 3
+    )
+    wav = subprocess.run(
+        [need("espeak-ng"), "--stdout", text], capture_output=True, check=True
+    ).stdout
+    samples, rate = soundfile.read(io.BytesIO(wav))
+    return soxr.resample(samples, rate, RATE)[: 10 * RATE]
 
 
 def on_deck(samples, speed, pitch):

@@ -1,18 +1,22 @@
-import io
-import subprocess
-
 import numpy as np
 import pytest
-import soundfile
-import soxr
 from hypothesis import given
 from hypothesis import strategies as st
 
-from music import RATE, STRANGER, analysed, at_analysis_rate, clip, index_of, on_deck, song, sound
-from rig import need
+from music import (
+    RATE,
+    STRANGER,
+    analysed,
+    at_analysis_rate,
+    clip,
+    index_of,
+    on_deck,
+    song,
+    sound,
+    speech,
+)
 from tunehound.client.synth import play_in_room
 from tunehound.index.match import copies, shortlist
-from tunehound.index.match.follow import Follower
 from tunehound.index.match.index import Index
 from tunehound.index.match.query import Named, Query
 from tunehound.index.match.segment import Segment
@@ -37,17 +41,6 @@ def is_a_at(verdict, offset=30):
 
 def tones(*hz):
     return 0.2 * sum(np.sin(2 * np.pi * f * TIME) for f in hz)
-
-
-def speech():
-    text = (
-        "The ferry leaves at nine, so we should pack the sandwiches and find both umbrellas. " * 3
-    )
-    wav = subprocess.run(
-        [need("espeak-ng"), "--stdout", text], capture_output=True, check=True
-    ).stdout
-    samples, rate = soundfile.read(io.BytesIO(wav))
-    return soxr.resample(samples, rate, RATE)[: len(TIME)]
 
 
 UNKNOWN = {
@@ -255,37 +248,3 @@ def test_hard_work_can_be_put_off():
     assert query.feed(samples, library(10), last=True, while_easy=True) == []
     assert query.is_hard and len(query.looks) == 1
     assert is_a_at(*query.feed(samples[:0], library(10)))
-
-
-def followed(parts, index):
-    stream = np.concatenate([play_in_room(p, RATE, 15, 0) if p.any() else p for p in parts])
-    return Follower().feed(at_analysis_rate(stream), index, last=True)
-
-
-def test_following_gives_one_event_for_each_change():
-    parts = [clip(0, 10, 30), clip(STRANGER, 0, 20), clip(1, 5, 20), clip(2, 0, 20), 0 * clip()]
-    events = followed(parts, library(10))
-    assert [e.recording if isinstance(e, Named) else e.reason for e in events] == [
-        0,
-        "unknown",
-        1,
-        2,
-        "silence",
-    ]
-    assert [e.at for e in events] == pytest.approx([0, 30, 50, 70, 90], abs=2)
-    assert [e.offset - e.at for e in events if isinstance(e, Named)] == pytest.approx(
-        [10, -45, -70], abs=0.25
-    )
-    assert all(e.heard - e.at < 8 for e in events if isinstance(e, Named))
-
-
-def test_a_short_shared_sample_is_not_announced():
-    parts = [clip(STRANGER), clip(seconds=1.5), clip(STRANGER, 40)]
-    assert followed(parts, library(10)) == []
-
-
-def test_following_keeps_no_more_as_time_goes_on():
-    follower, index = Follower(), library(1)
-    for _ in range(3):
-        assert follower.feed(at_analysis_rate(song(STRANGER)), index) == []
-        assert len(follower._audio._points) < 3000

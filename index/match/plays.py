@@ -1,0 +1,177 @@
+"""Plays: what is made of a stream's sightings. Each is one song, from where it began to its end.
+
+Endless listening has endless chances to be wrong. So a play is sure only once it has lasted, and
+has been sighted either very clearly or twice.
+"""
+
+from itertools import count
+from typing import NamedTuple
+
+import numpy as np
+
+from tunehound.index.match import evidence
+from tunehound.index.match.calibration import confidence
+from tunehound.index.match.places import Place, Warp
+from tunehound.index.match.seconds import Seconds
+from tunehound.index.match.sightings import Sighting
+from tunehound.index.match.tracking import Tracker
+from tunehound.index.match.tuning import SECOND, TUNING
+from tunehound.index.settings import ANALYSIS, THRESHOLD
+from tunehound.index.song import RecordingId
+
+_RULE = TUNING.following
+
+
+class Play(NamedTuple):
+    """Times are seconds in the stream. While it is open, all but its number may yet change."""
+
+    number: int  # counts from 0 in each stream
+    recording: RecordingId
+    start: float
+    end: float
+    offset: float  # the time in the recording at `start`
+    warp: Warp  # its mean
+    match_sum: float
+    confidence: float
+    is_open: bool
+
+
+class Trail:
+    """A play in the making: a sighting, tracked back to where it began and on from there."""
+
+    def __init__(self, sighting: Sighting, seconds: Seconds) -> None:
+        self.standing, self.sightings = sighting.standing, 1
+        self.number: int | None = None  # once it is sure
+        tracked = (_track(place, sighting.seconds, seconds) for place in sighting.repeats)
+        back, self.ahead = max(tracked, key=lambda pair: pair[0].score + pair[1].score)
+        self.start, self._warps = back.edge, back.warps
+        self.offset = self.standing.fit._replace(place=back.at_edge).offset
+
+    @property
+    def recording(self) -> RecordingId:
+        return self.standing.fit.recording
+
+    @property
+    def end(self) -> float:
+        """In frames of the stream, as is `start`."""
+        return max(self.start, self.ahead.edge)
+
+    @property
+    def is_sure(self) -> bool:
+        enough = min(_RULE.shortest_play * SECOND, _RULE.most_of_song * self.standing.fit.frames)
+        bound = THRESHOLD if self.sightings > 1 else _RULE.sure
+        return self.end - self.start >= enough and self.standing.match_sum > bound
+
+    def play(self, *, is_open: bool) -> Play:
+        assert self.number is not None
+        heard, *sums = self._warps + self.ahead.warps
+        warp = Warp(*(float(s / heard) for s in sums)) if heard else self.standing.fit.place.warp
+        warp = warp.rounded(*TUNING.tracking.near_1)
+        start, end = (float(frame * ANALYSIS.frame_seconds) for frame in (self.start, self.end))
+        total = self.standing.match_sum
+        figures = (
+            start,
+            end,
+            max(self.offset, -self.standing.fit.lead),
+            warp,
+            total,
+            confidence(total),
+        )
+        return Play(self.number, self.recording, *figures, is_open)
+
+    def goes_on_as(self, later: "Trail") -> bool:
+        """Tell whether a new trail of this song is the same play, though it may have jumped."""
+        apart = abs(
+            self.standing.fit._replace(place=self.ahead.place_at(later.start)).offset - later.offset
+        )
+        gap = (later.start - self.end) / SECOND
+        from_the_top = later.offset < _RULE.same_place and gap > -_RULE.same_place
+        return apart < _RULE.same_place or (gap < _RULE.longest_jump and not from_the_top)
+
+    def take_over(self, later: "Trail") -> None:
+        """Carry on along a later trail, which may also reach further back."""
+        if later.start < self.start + SECOND:
+            self.start, self.offset, self._warps = later.start, later.offset, later._warps
+        else:
+            self._warps = self._warps + self.ahead.warps
+        total = max(self.standing.match_sum, later.standing.match_sum)
+        self.standing, self.ahead = later.standing._replace(match_sum=total), later.ahead
+
+    def sounds_as(self, other: "Trail") -> bool:
+        """Tell whether two songs hold the same audio where they overlap, as versions do."""
+        first, last = max(self.start, other.start), min(self.end, other.end)
+        audible = np.ones(int(np.clip(last - first, 0, _RULE.shortest_play * SECOND)), bool)
+        own, its = (
+            evidence.placed(t.ahead.place_at(last - len(audible)), audible) for t in (self, other)
+        )
+        near = (abs(own.frames - its.frames[:, None]) <= 2) & (
+            abs(own.cells - its.cells[:, None]) <= 1
+        )
+        return len(audible) >= SECOND and near.any(axis=0).sum() > _RULE.alike * len(own.frames)
+
+
+class Plays:
+    """The trails that are still open, and what a new sighting or second does to them."""
+
+    def __init__(self) -> None:
+        self.trails: list[Trail] = []
+        self._numbers = count()
+
+    @property
+    def sure(self) -> list[Trail]:
+        return [trail for trail in self.trails if trail.number is not None]
+
+    def add(self, new: Trail) -> None:
+        slack = _RULE.same_place * SECOND
+        for trail in reversed(self.trails):
+            if trail.recording == new.recording and trail.goes_on_as(new):
+                trail.take_over(new)
+                trail.sightings += 1
+                return
+        for trail in self.trails:
+            if trail.recording != new.recording and trail.sounds_as(new):
+                # Of two versions, the one that explains more of the stream is playing.
+                if new.start > trail.start - slack and new.end < trail.end + slack:
+                    return
+                if new.start < trail.start + slack:
+                    trail.take_over(new)
+                    return
+        self.trails.append(new)
+
+    def confirm(self) -> list[Trail]:
+        """Number and return the trails that have just become sure."""
+        fresh = [trail for trail in self.trails if trail.number is None and trail.is_sure]
+        for trail in fresh:
+            trail.number = next(self._numbers)
+        return fresh
+
+    def close(self, now: float, recordings: frozenset[RecordingId] | None) -> list[Play]:
+        """Close the trails that have gone cold, or whose song has been removed; with None, all."""
+
+        def is_over(trail: Trail) -> bool:
+            followed = any(other.end > trail.end + SECOND for other in self.sure)
+            brief = followed or trail.ahead.is_done or trail.number is None
+            patience = _RULE.longest_jump if brief else _RULE.longest_lapse
+            return now - trail.end > patience * SECOND
+
+        over = [
+            t for t in self.trails if not recordings or t.recording not in recordings or is_over(t)
+        ]
+        self.trails = [trail for trail in self.trails if trail not in over]
+        over.sort(key=lambda trail: trail.end)
+        return [trail.play(is_open=False) for trail in over if trail.number is not None]
+
+
+def _track(place: Place, sighted: range, seconds: Seconds) -> tuple[Tracker, Tracker]:
+    """Walk both ways from the second in which the song is clearest."""
+    first = sighted.start * SECOND
+
+    def weigh(second: int) -> float:
+        there = place._replace(start=place.start + (second * SECOND - first) * place.warp.speed)
+        return evidence.weigh(seconds[second], place.timeline, there.records())[0]
+
+    clearest = max(sighted, key=weigh)
+    back, ahead = Tracker(place, first, clearest, -1), Tracker(place, first, clearest, 1)
+    back.walk(seconds)
+    ahead.walk(seconds)
+    return back, ahead
