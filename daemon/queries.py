@@ -79,7 +79,8 @@ class Stream:
 
     def _hear(self, mono: Floats, last: bool, while_easy: bool) -> list[Verdict]:
         if isinstance(self.listener, Follower):
-            return self.listener.feed(mono, self.snapshot.index, last=last)
+            events = self.listener.feed(mono, self.snapshot.index, last=last)
+            return [event for event in events if isinstance(event, Verdict)]
         return self.listener.feed(mono, self.snapshot.index, last=last, while_easy=while_easy)
 
     def reply(self, verdict: Verdict) -> replies.Match | replies.NoMatch:
