@@ -12,6 +12,7 @@ from tunehound.client.calls import Call, Pull
 from tunehound.client.connection import Connection
 from tunehound.client.link import Link, Wait
 from tunehound.client.plays import history as stored
+from tunehound.client.plays import tracklist as listing
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -58,6 +59,8 @@ class Client(Connection):
     listen = _many(hearing.listen)
     events = _many(calls.events)
 
+    tracklist = _one(listing.tracklist)
+    tracklist_audio = _one(listing.tracklist_audio)
     now = _one(stored.now)
     history = _many(stored.entries)
     totals = _many(stored.totals)

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from tunehound.client.blocking import Client
 from tunehound.client.chunks import Gap
 from tunehound.client.hearing import Heard, Options
+from tunehound.daemon.history.clock import iso
 from tunehound.daemon.protocol.replies import Match, NoMatch, Playlist, Progress
 from tunehound.index.errors import Code, TunehoundError
 
@@ -22,12 +23,17 @@ def follow(
     rate: int,
     options: Options,
     on_outage: Callable[[TunehoundError], object],
+    *,
+    live: bool = True,
+    spare_names: Iterable[str] = (),
 ) -> Iterator[Heard]:
     """Yield what `identify` would with `follow`, had the daemon never gone away.
 
-    With no daemon at the very start, it fails as any call does.
+    With no daemon at the very start, it fails as any call does. If another listener has its name
+    then, it takes the next of the `spare_names`.
     """
-    chunks, sent = iter(audio), 0
+    chunks, sent, spares = iter(audio), 0, iter(spare_names)
+    origin = options.get("started")  # the Unix time of the very first sample
 
     def counted() -> Iterator[Any]:
         nonlocal sent
@@ -39,9 +45,10 @@ def follow(
     connected = False
     while True:
         start, unheard, repeated = sent / rate, playing is not None, False
+        options = options | {"follow": True, "started": None if origin is None else origin + start}
         try:
-            for reply in client.identify(counted(), rate, live=True, **options | {"follow": True}):
-                connected = True
+            for reply in client.identify(counted(), rate, live=live, **options):
+                connected, spares = True, iter(())
                 if isinstance(reply, Match | NoMatch):
                     reply = replace(reply, at=reply.at + start, heard=reply.heard + start)
                     previous, playing = playing, reply if isinstance(reply, Match) else None
@@ -52,15 +59,26 @@ def follow(
                 elif isinstance(reply, Progress):
                     if unheard and reply.heard > _RECALL_SECONDS:
                         playing, unheard = None, False
-                        yield NoMatch(start, start + reply.heard, "unknown")
-                    reply = replace(reply, heard=reply.heard + start)
+                        yield _stop(start, reply, options.get("name", ""))
+                    origin = None if reply.started is None else reply.started - start
+                    reply = replace(reply, heard=reply.heard + start, started=origin)
                 if not (repeated and isinstance(reply, Match | Playlist)):
                     yield reply
             return
         except TunehoundError as error:
+            if error.code == Code.IN_USE and (spare := next(spares, None)):
+                options["name"] = spare
+                continue
+            if error.code == Code.TIMEOUT and live:  # a pipe stalled, and left no Gap to show it
+                origin = None
             if error.code not in _PASSING or not sent:
                 raise
             if connected:
                 on_outage(error)
             connected = False
             time.sleep(0.2)
+
+
+def _stop(start: float, progress: Progress, name: str) -> NoMatch:
+    """Say that the song stopped as the daemon did."""
+    return NoMatch(start, start + progress.heard, "unknown", name, iso(progress.started or 0))

@@ -1,10 +1,12 @@
 """The calls that stream audio to the daemon: from a program, a file or the microphone."""
 
 import os
-from collections.abc import AsyncIterable, Generator, Iterable
-from contextlib import suppress
+from collections.abc import AsyncIterable, Generator, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from io import TextIOBase
 from typing import Any, BinaryIO, TypedDict, Unpack
+
+from msgspec.structs import replace
 
 from tunehound.client.calls import Call, Pull, SongName, answers, song_id, songs_in
 from tunehound.client.chunks import Gap, as_bytes, as_samples
@@ -25,6 +27,8 @@ class Options(TypedDict, total=False):
     exclude: Iterable[SongName]  # songs to keep out of them
     follow: bool  # go on for as long as the audio does, and report each change of song
     explain: bool  # add an Evidence reply
+    name: str  # with `follow`: store the plays in the history, under this name
+    started: float | None  # the Unix time of the first sample; by default, just now
 
 
 def identify(
@@ -40,38 +44,38 @@ def identify(
     A chunk is an array of samples, or of samples by channels; a lone array is one chunk. No more
     is read than the daemon needs. If `live`, silence counts toward the time limit.
     """
-    source = Pull([audio] if hasattr(audio, "shape") else audio)
-    yield from link.connect()
     excluded = []
     for name in songs_in(options.get("exclude", ())):
         excluded.append((yield from song_id(link, name)))
-    yield source
-    sounding = source.item is not None and not isinstance(source.item, Gap)
-    channels = as_samples(source.item).shape[1] if sounding else 1
     wishes: dict[str, Any] = {**options, "exclude": tuple(excluded)}
-    yield from link.open(requests.Identify(int(rate), channels, "f32", live, **wishes))
-    yield from _stream(link, source, channels)
+    yield from send_audio(link, requests.Identify(int(rate), live=live, **wishes), audio)
 
 
 def identify_file(
     link: Link, file: str | os.PathLike[str] | BinaryIO, **options: Unpack[Options]
 ) -> Call[Heard]:
     """Identify a file in any ordinary format. It is decoded here, not by the daemon."""
+    with decoding(file, FILE_BLOCK_SECONDS) as decoder:
+        yield (opened := Pull(decoder))
+        yield from identify(link, decoder, opened.item.rate, **options)
+
+
+@contextmanager
+def decoding(file: str | os.PathLike[str] | BinaryIO, block_seconds: float) -> Iterator[Any]:
+    """Give an iterator that yields the open Audio, and then its blocks."""
     from tunehound.index.audio.decoder import open_audio
 
     if not isinstance(file, str | os.PathLike):
         _check_binary(file)
 
     def decode() -> Generator[Any, None, None]:
-        """Yield the rate, and then the blocks."""
-        with open_audio(file, FILE_BLOCK_SECONDS) as audio:
-            yield audio.rate
+        with open_audio(file, block_seconds) as audio:
+            yield audio
             yield from audio.blocks
 
     decoder = decode()
     try:
-        yield (rate := Pull(decoder))
-        yield from identify(link, decoder, rate.item, **options)
+        yield decoder
     finally:
         # A cancelled task's thread may still be decoding, and closing the file under FFmpeg would
         # crash. A running generator refuses to close; it does so when that thread lets it go.
@@ -99,8 +103,23 @@ def listen(link: Link, **options: Unpack[Options]) -> Call[Heard]:
             yield step
 
 
-def _stream(link: Link, source: Pull, channels: int) -> Call[Heard]:
-    """Send one message for each Progress, so that the daemon sets the pace."""
+def send_audio(
+    link: Link,
+    request: requests.Identify,
+    audio: Iterable[Any] | AsyncIterable[Any],
+    *,
+    read_ahead: bool = False,
+) -> Call[Any]:
+    """Send one message for each Progress, so that the daemon sets the pace, and yield the replies.
+
+    With `read_ahead`, the next chunk is read while the daemon hears the last.
+    """
+    source = Pull([audio] if hasattr(audio, "shape") else audio)
+    yield from link.connect()
+    yield source
+    sounding = source.item is not None and not isinstance(source.item, Gap)
+    channels = as_samples(source.item).shape[1] if sounding else 1
+    yield from link.open(replace(request, channels=channels))
     position, rest, size = 0, memoryview(b""), 4 * channels
     incoming = answers(link)
     while True:
@@ -112,11 +131,13 @@ def _stream(link: Link, source: Pull, channels: int) -> Call[Heard]:
         cut = limits.FRAME_BYTES // size * size
         link.send(requests.Audio(position, last, bytes(rest[:cut])))
         position, rest = position + len(rest[:cut]) // size, rest[cut:]
+        if read_ahead and not rest and not last:
+            yield source
         for step in incoming:
             yield step
             if isinstance(step, replies.Progress) and step.more:
                 break
         else:
             return
-        if not rest:
+        if not read_ahead and not rest:
             yield source

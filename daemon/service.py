@@ -49,7 +49,7 @@ class Service:
         self._describer = Describer(self._writer, self._pool)
         self._repairs = Repairs(self._writer, self._scanner)
         self._history = History(library, config.history_days, publish)
-        self._queries = Queries(lambda: library.snapshot, publish)
+        self._queries = Queries(lambda: library.snapshot, self._history, publish)
         self._downloads = Downloads()
 
     def chores(self) -> list[Callable[[], Coroutine[None, None, None]]]:

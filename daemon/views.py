@@ -9,6 +9,7 @@ from msgspec.structs import asdict
 from tunehound.daemon.protocol import replies
 from tunehound.daemon.protocol.requests import Pick
 from tunehound.index.library.snapshot import Snapshot
+from tunehound.index.match.query import Unnamed, Verdict
 from tunehound.index.playlists.recipe import Recipe, energy_class
 from tunehound.index.playlists.steering import Steering
 from tunehound.index.song import Song
@@ -31,6 +32,25 @@ def shown(song: Song) -> replies.Song:
         position=song.position,
         speech=song.speech,
         sounds=song.sounds,
+    )
+
+
+def answer(snapshot: Snapshot, verdict: Verdict) -> replies.Match | replies.NoMatch:
+    at, heard = round(verdict.at, 3), round(verdict.heard, 3)
+    if isinstance(verdict, Unnamed):
+        return replies.NoMatch(at, heard, verdict.reason)
+    song = snapshot.name(verdict.recording)
+    return replies.Match(
+        song=shown(song),
+        offset=round(verdict.offset + song.lead, 3),
+        at=at,
+        heard=heard,
+        match_sum=round(verdict.match_sum, 3),
+        confidence=round(verdict.confidence, 6),
+        speed=round(verdict.warp.speed, 4),
+        pitch=round(verdict.warp.pitch, 4),
+        early=verdict.early,
+        alternatives=tuple(shown(snapshot.name(other)) for other in verdict.alternatives),
     )
 
 

@@ -28,7 +28,7 @@ def parse(arguments: Sequence[str]) -> Namespace:
     )
     parser.add_argument("--version", action=Version, nargs=0, help="show the version and exit")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for family in (_hearing, _playlists, _library, _operating):
+    for family in (_hearing, _plays, _playlists, _library, _operating):
         family(commands)
     return parser.read(arguments)
 
@@ -60,11 +60,18 @@ def _command(commands: Any, name: str, function: str, summary: str) -> ArgumentP
 
 def _hearing(commands: Any) -> None:
     identify = _command(commands, "identify", "hearing:identify", "name the song in each file")
-    identify.add_argument("files", nargs="+", metavar="FILE", help="audio; - is standard input")
+    identify.add_argument(
+        "files", nargs="+", metavar="FILE", help="audio, or a stream's URL; - is standard input"
+    )
+    identify.add_argument(
+        "--started", metavar="TIME", help="with --name: when a recording began (default: now)"
+    )
+    identify.set_defaults(no_history=False)
     listen = _command(
         commands, "listen", "hearing:listen", "name the song that the microphone hears"
     )
-    listen.set_defaults(files=[])
+    listen.set_defaults(files=[], started=None)
+    listen.add_argument("--no-history", action="store_true", help="with --follow: store no plays")
     listen.add_argument("--device", help="the input device, by name or number")
     for parser in (identify, listen):
         add = parser.add_argument
@@ -76,6 +83,9 @@ def _hearing(commands: Any) -> None:
         _list_options(parser)
         add("--no-playlists", action="store_true", help="print only the match")
         add("--follow", action="store_true", help="go on, and report each change of song")
+        named = "" if parser is identify else " (default: this machine's)"
+        add("--name", help=f"with --follow: store the plays under this name{named}")
+        add("--playlists", action="store_true", help="with --follow: print playlists too")
         add("--library", metavar="DIR", help="use this folder of music, with no daemon running")
         add("--plot", metavar="FILE.png", type=Path, help="draw the evidence for the answer")
         add(
@@ -86,8 +96,32 @@ def _hearing(commands: Any) -> None:
     demo.add_argument(
         "library", nargs="?", metavar="DIR", help="your music (default: made-up songs)"
     )
+
+
+def _plays(commands: Any) -> None:
+    add = _command(
+        commands, "tracklist", "tracklist:tracklist", "list the songs in a long recording"
+    ).add_argument
+    add("file", metavar="FILE", help="audio; - is standard input")
+    add("--format", choices=("table", "csv", "cue", "chapters"), help="default: table")
+    add("--plot", metavar="FILE.png", type=Path, help="draw the timeline")
+    add("--library", metavar="DIR", help="use this folder of music, with no daemon running")
+    _command(commands, "now", "history:now", "show what each named source is playing")
+    add = _command(commands, "history", "history:history", "list the stored plays").add_argument
+    add("--name", help="only this source")
+    add("--since", metavar="TIME", help="such as 2027-03-01, 'yesterday 18:00' or 12h")
+    add(
+        "--until", metavar="TIME", help="only what began before this; a date means its first moment"
+    )
+    add("--totals", action="store_true", help="add up each song's plays")
+    add("--limit", type=int, metavar="N", help="only the latest, or the most played")
+    add("--format", choices=("table", "csv"), help="default: table")
+    add("--delete", action="store_true", help="delete them for good, in place of listing them")
     _command(
-        commands, "events", "library:events", "print matches and library changes as they happen"
+        commands,
+        "events",
+        "history:events",
+        "print matches, plays and library changes as they come",
     )
 
 

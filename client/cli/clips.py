@@ -4,8 +4,11 @@ import sys
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from typing import BinaryIO
 
+from tunehound.client.chunks import Gap
 from tunehound.client.hearing import FILE_BLOCK_SECONDS, Heard
+from tunehound.client.plays.addresses import is_station, is_url, without_password
 from tunehound.index.audio.decoder import Block, open_audio
 from tunehound.index.errors import Code, TunehoundError
 
@@ -15,22 +18,41 @@ _AHEAD = 16  # finished files that may wait for their turn
 
 
 class Clip:
-    """A file to identify; `-` is standard input."""
+    """A file or a station to identify; `-` is standard input."""
 
-    def __init__(self, source: str, ask: Callable[..., Iterator[Heard]], *, follow: bool) -> None:
-        self.source, self._ask, self._follow = source, ask, follow
-        self._unread: Iterator[Block] = iter(())
+    def __init__(
+        self,
+        source: str,
+        ask: Callable[..., Iterator[Heard]],
+        on_trouble: Callable[[TunehoundError], object],
+        *,
+        follow: bool,
+    ) -> None:
+        self.source = without_password(source) if is_url(source) else source
+        self._address, self._ask, self._on_trouble, self._follow = source, ask, on_trouble, follow
+        self._unread: Iterator[Block | Gap] = iter(())
         self._seconds = 0.0
 
     def replies(self) -> Iterator[Heard]:
-        piped = self.source == "-"
-        if piped and sys.stdin.isatty():
-            raise TunehoundError(Code.BAD_USAGE, "standard input is a terminal; pipe audio to it")
-        file = sys.stdin.buffer if piped else self.source
-        with open_audio(file, _PIPE_BLOCK_SECONDS if piped else FILE_BLOCK_SECONDS) as audio:
-            self._unread = self._timed(audio.blocks, audio.rate)
-            yield from self._ask(self._unread, audio.rate, live=False)
+        yield from self._of_station() if is_station(self._address) else self._of_file()
         self._unread = iter(())
+
+    def _of_file(self) -> Iterator[Heard]:
+        piped = self.source == "-"
+        seconds = _PIPE_BLOCK_SECONDS if piped else FILE_BLOCK_SECONDS
+        with open_audio(file_or_pipe(self.source), seconds) as audio:
+            self._unread = self._timed(audio.blocks, audio.rate)
+            live = self._follow and audio.share() is None  # a pipe, under any name
+            yield from self._ask(self._unread, audio.rate, live=live)
+
+    def _of_station(self) -> Iterator[Heard]:
+        from tunehound.client.plays.station import Station
+
+        with Station(self._address, self._on_trouble) as station:
+            chunks = self._timed(iter(station), station.rate)
+            yield from self._ask(
+                chunks, station.rate, live=station.is_live, started=station.started
+            )
 
     def now(self) -> float:
         """Return the time at which the clip ends or, when following, how far it has been read."""
@@ -38,10 +60,16 @@ class Clip:
             deque(self._unread, maxlen=0)
         return self._seconds
 
-    def _timed(self, blocks: Iterator[Block], rate: int) -> Iterator[Block]:
+    def _timed(self, blocks: Iterator[Block | Gap], rate: int) -> Iterator[Block | Gap]:
         for block in blocks:
-            self._seconds += len(block) / rate
+            self._seconds += (block.samples if isinstance(block, Gap) else len(block)) / rate
             yield block
+
+
+def file_or_pipe(source: str) -> str | BinaryIO:
+    if source == "-" and sys.stdin.isatty():
+        raise TunehoundError(Code.BAD_USAGE, "standard input is a terminal; pipe audio to it")
+    return sys.stdin.buffer if source == "-" else source
 
 
 def in_order(clips: Sequence[Clip]) -> Iterator[Iterator[Heard]]:

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import time
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
@@ -11,8 +12,10 @@ from tunehound.client.cli import meter
 from tunehound.client.cli.output import Output, Status
 from tunehound.client.cli.report import Reporter
 from tunehound.client.cli.saving import check_replaceable
+from tunehound.client.cli.times import parse_time
 from tunehound.client.config import Config
 from tunehound.client.hearing import Heard
+from tunehound.daemon.protocol import limits
 from tunehound.index.errors import Code, TunehoundError
 from tunehound.index.model.vocabulary import sounds_in
 
@@ -22,9 +25,12 @@ def identify(options: Namespace, config: Config, output: Output) -> Status:
 
     _check(options, config)
     status = Status.DONE
-    with _client(options, config, output) as client:
+    with client_for(options, config, output) as client:
         reporter = Reporter(options, client, output)
-        clips = [Clip(source, reporter.ask, follow=options.follow) for source in options.files]
+        clips = [
+            Clip(source, reporter.ask, reporter.note_outage, follow=options.follow)
+            for source in options.files
+        ]
         for clip, replies in zip(clips, in_order(clips), strict=False):
             try:
                 status = max(status, reporter.report(replies, clip.source, clip.now))
@@ -37,7 +43,7 @@ def listen(options: Namespace, config: Config, output: Output) -> Status:
     from tunehound.client.microphone import Microphone
 
     _check(options, config)
-    with _client(options, config, output) as client:
+    with client_for(options, config, output) as client:
         reporter = Reporter(options, client, output)
         client.status()  # record only once there is a daemon to hear it
         _hush_native_code()
@@ -46,8 +52,11 @@ def listen(options: Namespace, config: Config, output: Output) -> Status:
         ) as microphone:
 
             def metered() -> Iterator[Heard]:
+                began = time.time() - microphone.seconds()
                 try:
-                    for reply in reporter.ask(microphone, microphone.rate, live=True):
+                    for reply in reporter.ask(
+                        microphone, microphone.rate, live=True, started=began
+                    ):
                         if isinstance(reply, Progress):
                             meter.draw(microphone.level_db, reply)
                             if not reply.more:
@@ -73,10 +82,8 @@ def _check(options: Namespace, config: Config) -> None:
         sounds_in(options.sounds)
     if options.plot and options.follow:
         raise TunehoundError(Code.BAD_USAGE, "--plot draws one answer, so not with --follow")
-    if options.plot:
-        from tunehound.client.cli import plot  # noqa: F401  (fails if matplotlib is missing)
-
-        check_replaceable(options.plot, picture=True)
+    check_plot(options)
+    _check_naming(options)
     if options.queue:
         from tunehound.client.jukebox.address import Address
         from tunehound.client.jukebox.names import parse_mapping
@@ -86,7 +93,30 @@ def _check(options: Namespace, config: Config) -> None:
             parse_mapping(mapping)
 
 
-def _client(options: Namespace, config: Config, output: Output) -> AbstractContextManager[Client]:
+def check_plot(options: Namespace) -> None:
+    if options.plot:
+        from tunehound.client.cli import plot  # noqa: F401  (fails if matplotlib is missing)
+
+        check_replaceable(options.plot, picture=True)
+
+
+def _check_naming(options: Namespace) -> None:
+    name, most = options.name, limits.NAME_CHARACTERS
+    for is_wrong, message in (
+        (options.started and name is None, "--started needs --name"),
+        (name and not options.follow, "--name needs --follow: one answer is no play"),
+        (name and options.library, "--name needs a running daemon, so not with --library"),
+        (name and options.no_history, "give --name or --no-history, not both"),
+        (name is not None and not 0 < len(name.strip()) <= most, f"a name has 1 to {most} letters"),
+    ):
+        if is_wrong:
+            raise TunehoundError(Code.BAD_USAGE, message)
+    parse_time(options.started, "--started")
+
+
+def client_for(
+    options: Namespace, config: Config, output: Output
+) -> AbstractContextManager[Client]:
     if options.library is None:
         return Client(config=config)
     from tunehound.client.cli.private import private_daemon

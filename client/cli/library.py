@@ -18,7 +18,6 @@ from tunehound.client.cli.output import (
     place,
     safe,
     song_line,
-    stop_line,
 )
 from tunehound.client.cli.saving import save_new
 from tunehound.client.config import Config
@@ -153,22 +152,6 @@ def cover(options: Namespace, config: Config, _output: Output) -> None:
     if not picture:
         raise TunehoundError(Code.NOT_FOUND, "the song has no cover art, in its file or beside it")
     save_new([picture.data], options.output)
-
-
-def events(_options: Namespace, config: Config, output: Output) -> None:
-    with Client(config=config) as client:
-        for event in client.events():
-            match event:
-                case replies.Match(song=song):
-                    output.show(
-                        event, [f"heard {song.id}: {credit(song)}, at {clock(event.offset)}"]
-                    )
-                case replies.NoMatch():
-                    output.show(event, [stop_line(event)])
-                case replies.Changed(change, song):
-                    output.show(
-                        song, [f"{change} {song.id}: {place(song)}"], type="song", change=change
-                    )
 
 
 def status(_options: Namespace, config: Config, output: Output) -> None:

@@ -1,10 +1,11 @@
-"""A picture of why a query was answered as it was."""
+"""Pictures: why a query was answered as it was, and a tracklist's timeline."""
 
 import warnings
+from collections.abc import Sequence
 from pathlib import Path
 
 from tunehound.client.cli.output import credit, safe
-from tunehound.daemon.protocol.replies import Evidence, Match, NoMatch
+from tunehound.daemon.protocol.replies import Entry, Evidence, Match, NoMatch, Play
 from tunehound.index.errors import Code, TunehoundError
 from tunehound.index.settings import THRESHOLD
 
@@ -15,6 +16,7 @@ except ImportError:
     raise TunehoundError(Code.BAD_USAGE, _ADVICE) from None
 
 _HEARD, _MATCHED = "#b8bcc4", "#d1495b"
+_TALLEST_INCHES = 100
 
 
 def draw(evidence: Evidence, answer: Match | NoMatch, path: Path) -> None:
@@ -38,6 +40,33 @@ def draw(evidence: Evidence, answer: Match | NoMatch, path: Path) -> None:
     sums.axhline(THRESHOLD, color="black", linewidth=0.8, linestyle="--", label=str(THRESHOLD))
     sums.set(xlabel="seconds heard", ylabel="match sum", ylim=(0, 1.2 * max([THRESHOLD, *values])))
     sums.legend(loc="lower right")
+    _save(figure, path)
+
+
+def draw_timeline(entries: Sequence[Entry], title: str, path: Path) -> None:
+    """Draw each play as a bar on its song's line, over a line of what is unknown."""
+    songs = {entry.song.id: entry.song for entry in entries if isinstance(entry, Play)}
+    lines = {song: line for line, song in enumerate(songs)}
+    height = min(1.4 + 0.24 * len(songs), _TALLEST_INCHES)
+    figure = Figure(figsize=(11, height), dpi=100, layout="constrained")
+    axes = figure.subplots()
+    axes.barh(
+        [lines[e.song.id] if isinstance(e, Play) else len(songs) for e in entries],
+        [(entry.end - entry.start) / 60 for entry in entries],
+        left=[entry.start / 60 for entry in entries],
+        color=[_MATCHED if isinstance(entry, Play) else _HEARD for entry in entries] or None,
+        edgecolor="white",
+        linewidth=0.5,
+    )
+    labels = [*(safe(credit(song))[:50] for song in songs.values()), "unknown"]
+    axes.set_yticks(range(len(labels)), labels, parse_math=False, fontsize=9)
+    axes.set(xlabel="minutes", xlim=(0, None), ylim=(len(songs) + 0.6, -0.6), axisbelow=True)
+    axes.grid(color="#eceef1")
+    axes.set_title(safe(title), parse_math=False)
+    _save(figure, path)
+
+
+def _save(figure: Figure, path: Path) -> None:
     try:
         with warnings.catch_warnings(action="ignore"):  # one for each letter that the font lacks
             figure.savefig(path, format=path.suffix[1:] or "png")

@@ -1,5 +1,6 @@
 """What `identify`, `listen` and `demo` ask of the daemon, and what they do with its replies."""
 
+import os
 from argparse import Namespace
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -16,8 +17,10 @@ from tunehound.client.cli.output import (
     counted,
     playlist_lines,
 )
+from tunehound.client.cli.times import parse_time
 from tunehound.client.follow import follow
 from tunehound.client.hearing import Heard, Options
+from tunehound.client.plays.history import unix_time
 from tunehound.daemon.protocol.replies import Evidence
 from tunehound.index.errors import TunehoundError
 
@@ -32,16 +35,24 @@ class Reporter:
         self._options, self._client, self._output = options, client, output
         self._heard: deque[Song] = deque(maxlen=_REMEMBERED)
         chosen = [options.model] if options.model else _PRINTED
-        self._printed = () if options.no_playlists else chosen
+        self._printed = chosen if _wants_playlists(options) else ()
         self._queued = [options.model or _QUEUED] * options.queue
         models = dict.fromkeys([*self._queued, *self._printed])  # the music waits for the first
         recipes = tuple(gathered(Recipe, options, model=model) for model in models)
         self._request = Options(playlists=recipes, explain=bool(options.plot))
 
-    def ask(self, audio: Iterable[Any], rate: int, *, live: bool) -> Iterator[Heard]:
-        if not self._options.follow:
-            return self._client.identify(audio, rate, live=live, **self._request)
-        return follow(self._client, audio, rate, self._request, self.note_outage)
+    def ask(
+        self, audio: Iterable[Any], rate: int, *, live: bool, started: float | None = None
+    ) -> Iterator[Heard]:
+        """`live` audio comes as it sounds, and `started` is the Unix time of its first sample."""
+        options, client = self._options, self._client
+        if not options.follow:
+            return client.identify(audio, rate, live=live, **self._request)
+        if given := parse_time(options.started, "--started"):
+            live, started = False, unix_time(given)
+        name, *spares = _source_names(options, client)
+        request = self._request | {"name": name, "started": started}
+        return follow(client, audio, rate, request, self.note_outage, live=live, spare_names=spares)
 
     def report(self, replies: Iterable[Heard], source: str, now: Callable[[], float]) -> Status:
         """Show one query's replies. `now` gives the stream time that the room has reached."""
@@ -104,3 +115,19 @@ class Reporter:
             output.note(f"tunehound: {refusal}")
         more = counted(len(rest) - len(refusals), "more song")
         output.note(f"MPD plays it from {clock(match.position(now()))}, then {more}.")
+
+
+def _wants_playlists(options: Namespace) -> bool:
+    """A follower prints none unless an option asks for them, or could mean nothing else."""
+    shaped = options.size or options.distance or options.where or options.sounds
+    asked = options.playlists or options.model or (shaped and not options.queue)
+    return not options.no_playlists and bool(asked or not options.follow)
+
+
+def _source_names(options: Namespace, client: Client) -> list[str]:
+    """Return the name to store plays under, or "" for none; then others, in case it is taken."""
+    if options.name or options.files or options.library or options.no_history:
+        return [options.name or ""]
+    device = "" if client.config.device is None else f"/{client.config.device}"
+    name = f"{os.uname().nodename}{device}"[:80]
+    return [name, *(f"{name}-{number}" for number in range(2, 33))]

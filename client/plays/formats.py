@@ -12,6 +12,7 @@ from itertools import chain, pairwise
 
 from tunehound.client.cli.output import clock, credit
 from tunehound.daemon.protocol.replies import Entry, Play, Song, Total
+from tunehound.index.errors import Code, TunehoundError
 
 UNKNOWN = "Unknown"
 
@@ -50,9 +51,10 @@ def cue_lines(entries: Sequence[Entry], file_name: str) -> Iterator[str]:
     """A cue sheet for the recording of this name, to be saved beside it."""
     kind = "MP3" if file_name.lower().endswith(".mp3") else "WAVE"
     yield f"TITLE {_quoted(file_name.rpartition('.')[0] or file_name)}"
-    # No player knows an escape for a quote, but a name with no space needs none around it.
-    name = _one_line(file_name)
-    yield f"FILE {name} {kind}" if re.fullmatch(r'[^" ]+"\S*', name) else f'FILE "{name}" {kind}'
+    if _one_line(file_name) != file_name or '"' in file_name:
+        message = "no cue sheet can name a file with a quote or a control character; rename it"
+        raise TunehoundError(Code.BAD_USAGE, message)
+    yield f'FILE "{file_name}" {kind}'
     for number, (start, song) in enumerate(_tracks(entries, 1 / _CUE_FRAMES), 1):
         seconds, frames = divmod(round(start * _CUE_FRAMES), _CUE_FRAMES)
         yield f"  TRACK {number:02} AUDIO"

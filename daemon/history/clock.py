@@ -31,7 +31,7 @@ class StreamClock:
 
     def at(self, seconds: float) -> float:
         """Return the Unix time of a time in the stream."""
-        return self.origin + seconds - sum(step for where, step in self._steps if where > seconds)
+        return self.origin + seconds - sum(step for where, step in self._steps if where >= seconds)
 
     def arrived(self, seconds: float, now: float, waited: float) -> tuple[float, float] | None:
         """Note that live audio has come up to a time. Return a hole, if that shows one."""
@@ -50,6 +50,6 @@ class StreamClock:
             self.origin += max(-most, min(error, most))
             return None
         began = self.at(self._punctual)
-        self._steps.append((self._punctual + 1e-3, error))
+        self._steps.append((self._punctual, error))
         self.origin += error
         return began, began + error

@@ -3,8 +3,9 @@
 import asyncio
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Executor
+from contextlib import contextmanager
 from functools import partial
 from typing import NamedTuple
 
@@ -72,7 +73,9 @@ class LiveSource:
         if not self.recorder:
             self._heard = clock.origin
             self.recorder = await self._loop.run_in_executor(self._thread, self._begin, clock)
-        recorder, steps = self.recorder, []
+        if not self.recorder:
+            return
+        recorder, steps = self.recorder, list[Callable[[], list[replies.Entry]]]()
         if has_audio:
             self._sounded, self._seconds = self.spoke, passage.end
             self._heard = clock.at(passage.end)
@@ -81,9 +84,9 @@ class LiveSource:
         if hole:
             self._is_lost = True
             steps.append(partial(recorder.lose, *hole))
-        if self._is_lost and has_audio:
+        if self._is_lost and (has_audio or last):
             self._is_lost = False
-            steps.append(partial(recorder.resume))
+            steps.append(recorder.resume)
         if steps or findings or last or self.spoke > self._saved + _SAVE_SECONDS:
             self._saved, self._has_ended = self.spoke, last
             recorder.reach(passage.end, finished=last)
@@ -98,19 +101,28 @@ class LiveSource:
             self._thread.submit(self._write, lambda: recorder.note(self._finish()), recorder.resume)
         self._has_ended = True
 
-    def _begin(self, clock: StreamClock) -> Recorder:
-        recorder = Recorder(self._table, self._table.source(self.name, clock.origin), clock)
-        self._write(recorder.begin)
-        return recorder
+    def _begin(self, clock: StreamClock) -> Recorder | None:
+        with self._forgiving():
+            recorder = Recorder(self._table, self._table.source(self.name, clock.origin), clock)
+            self._write(recorder.begin)
+            return recorder
+        return None
 
     def _write(self, *steps: Callable[[], list[replies.Entry]]) -> None:
-        """A full disk must not stop a jukebox from following the room."""
-        try:
+        with self._forgiving():
             for step in steps:
                 for entry in step():
                     self._loop.call_soon_threadsafe(self._publish, entry)
+
+    @contextmanager
+    def _forgiving(self) -> Iterator[None]:
+        """A full disk must not stop a jukebox from following the room."""
+        try:
+            yield
             self._is_failing = False
         except TunehoundError as error:
+            if error.code != Code.STORE:
+                raise
             if not self._is_failing:
-                log.error("plays of %s are not being stored: %s", self.name, error)
+                log.error("plays of %r are not being stored: %s", self.name, error)
             self._is_failing = True

@@ -38,6 +38,7 @@ class Recorder:
         self.source, self._clock, self._table = source, clock, table
         self._break = Break(source.heard, clock.origin, source.finished)
         self._outage: Row | None = None
+        self._is_lost = False
         self._plays: dict[int, _OpenPlay] = {}
 
     def open_ids(self) -> set[int | None]:
@@ -64,19 +65,18 @@ class Recorder:
 
     def lose(self, began: float, ended: float) -> list[Entry]:
         """Note a time without audio, which goes on until `resume`."""
+        self._break = Break(self._break.began if self._is_lost else began, ended)
+        self._is_lost, began = True, self._break.began
         if self._outage:
-            self._break = Break(self._outage.started, ended)
             self._outage = self._save(self._outage._replace(ended=ended))
-            return []
-        self._break = Break(began, ended)
-        if ended - began < _OUTAGE_SECONDS:
-            return []
-        start = max(0, began - self._clock.origin)
-        self._outage = self._save(Row(None, self.source.id, "outage", began, ended, start))
-        return [self._outage.shown(self.source.name, None, is_open=True)]
+        elif ended - began >= _OUTAGE_SECONDS:
+            start = max(0, began - self._clock.origin)
+            self._outage = self._save(Row(None, self.source.id, "outage", began, ended, start))
+            return [self._outage.shown(self.source.name, None, is_open=True)]
+        return []
 
     def resume(self) -> list[Entry]:
-        outage, self._outage = self._outage, None
+        outage, self._outage, self._is_lost = self._outage, None, False
         return [outage.shown(self.source.name, None, is_open=False)] if outage else []
 
     def note(self, findings: list[Finding]) -> list[Entry]:
@@ -96,11 +96,12 @@ class Recorder:
             *(self.source.id, "play", *self._span(found), found.start),
             *(song.id, found.offset, found.speed, found.pitch, found.confidence),
         )
+        if not found.open:  # first, so that a failure to store it does not leave it open
+            self._plays.pop(number, None)
         first_half = known.first_half if known else self._first_half(row, song)
         row = self._save(joined(first_half, row) if first_half else row, song)
-        self._plays[number] = _OpenPlay(found, row, first_half)
-        if not found.open:
-            del self._plays[number]
+        if found.open:
+            self._plays[number] = _OpenPlay(found, row, first_half)
         is_news = not (known and found.open)
         return [row.as_play(self.source.name, song, is_open=found.open)] * is_news
 
@@ -138,6 +139,7 @@ def resumes(earlier: Row, pause: Break, later: Row, duration: float) -> bool:
 def joined(earlier: Row, later: Row) -> Row:
     longer = max(earlier, later, key=lambda row: row.ended - row.started)
     return earlier._replace(
+        song=later.song,  # which may have turned out to be another version
         ended=max(earlier.ended, later.ended),
         speed=longer.speed,
         pitch=longer.pitch,

@@ -45,6 +45,9 @@ class Identify(Message, frozen=True, tag="identify"):
     explain: bool = False
     playlists: Annotated[tuple[Recipe, ...], Meta(max_length=limits.PLAYLISTS)] = USUAL_PLAYLISTS
     exclude: tuple[Count, ...] = ()
+    tracklist: bool = False  # report plays and unknown stretches, and nothing else
+    name: SourceName = ""  # with `follow`: store its plays under this name
+    started: Time | None = None  # when its first sample was heard; by default, just now
 
 
 class Audio(Message, frozen=True, tag="audio"):

@@ -6,9 +6,10 @@ module, which must therefore stay free of numba, scipy and faiss.
 
 import mmap
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from io import BufferedReader, RawIOBase
 from itertools import chain
 from shutil import copyfileobj
@@ -34,7 +35,7 @@ from tunehound.index.errors import Code, TunehoundError, unreadable
 Block = NDArray[np.float32]
 """Samples by channels, with full scale at 1."""
 
-_OGG_START = b"OggS\x00\x02"
+OGG_START = b"OggS\x00\x02"
 _HIGHEST_RATE = 768_000  # DSD256 and above decode to more, with only noise up there
 _DSD_RATE = 352_800
 _RUN_UP_SECONDS = 1  # a lossy codec needs the frames before those that are wanted
@@ -51,6 +52,7 @@ class Audio:
     bits: int  # of a sample, as it is decoded
     video: bool  # it has a moving picture; cover art is none
     blocks: Iterator[Block]
+    share: Callable[[], float | None] = lambda: None  # of the file's bytes, read so far
 
 
 @contextmanager
@@ -75,7 +77,13 @@ def open_audio(
             audio = _with_libsndfile(source, block_seconds, start, stack, _DAMAGED)
         except UndecodableError as error:
             audio = _with_libsndfile(source, block_seconds, start, stack, str(error))
-        yield audio
+        yield replace(audio, share=partial(_share_read, source))
+
+
+def _share_read(file: BinaryIO) -> float | None:
+    with suppress(OSError, ValueError, ZeroDivisionError):  # a pipe, or a file in memory
+        return 1 if file.closed else min(1, file.tell() / os.fstat(file.fileno()).st_size)
+    return None
 
 
 def _with_ffmpeg(file: BinaryIO, block_seconds: float, start: float, stack: ExitStack) -> Audio:
@@ -158,7 +166,7 @@ def _frames(container: InputContainer, file: BinaryIO) -> Iterator[av.AudioFrame
                 if not file.seekable():
                     return
                 with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
-                    position = content.find(_OGG_START, position + 1)
+                    position = content.find(OGG_START, position + 1)
                 try:
                     file.seek(0)
                     container = links.enter_context(open_container(file, position))
@@ -216,7 +224,7 @@ def _with_libsndfile(
 
     try:
         file.seek(0)
-        if file.read(4) != _OGG_START[:4]:
+        if file.read(4) != OGG_START[:4]:
             raise OSError
         file.seek(0)
         sound = stack.enter_context(soundfile.SoundFile(file))

@@ -144,3 +144,5 @@ def test_follow_outlives_the_device_and_the_daemon(stocked, room):
         stocked.restart()
         with room.playing(1):
             assert listening.next("match", "error")["song"]["title"] == "Birch"
+    stored = {(entry.name, type(entry).__name__) for entry in stocked.client.history()}
+    assert stored >= {(os.uname().nodename, "Play"), (os.uname().nodename, "Outage")}

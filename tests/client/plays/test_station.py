@@ -1,0 +1,112 @@
+"""Streams as they reach the client, from a real Icecast and a web server."""
+
+import subprocess
+import time
+from threading import Thread
+
+import numpy as np
+import pytest
+
+from music import clip, ffmpeg, write
+from radio import Icecast, web_server
+from rig import code_of, free_ports, need, until
+from tunehound.client import Gap
+from tunehound.client.plays.station import Station
+
+
+def tones(station):
+    """Yield the pitch of each chunk's last tenth of a second."""
+    deadline = time.monotonic() + 60
+    for chunk in station:
+        assert time.monotonic() < deadline, "it never came"
+        if not isinstance(chunk, Gap) and len(chunk) >= station.rate // 10:
+            yield 10 * abs(np.fft.rfft(chunk[-station.rate // 10 :, 0]))[1:].argmax() + 10
+
+
+@pytest.mark.parametrize("codec", ["libvorbis", "libopus"])
+def test_it_goes_on_when_an_ogg_station_changes_its_channels_and_rate(scratch, codec):
+    songs = [(400, 2, 48000), (800, 1, 48000), (1200, 2, 24000)]
+    links = [
+        ffmpeg(
+            *(
+                "-f",
+                "lavfi",
+                "-i",
+                f"aevalsrc=sin(2*PI*{hz}*t)/2+random(0)/10:d=4",
+                "-ac",
+                channels,
+                "-ar",
+                rate,
+            ),
+            *("-c:a", codec, "-page_duration", 100_000, "-f", "ogg", "-"),
+        )
+        for hz, channels, rate in songs
+    ]
+
+    troubles = []
+
+    def send():
+        began = time.monotonic()
+        for tenth, piece in enumerate(
+            piece for link in links for piece in np.array_split(np.frombuffer(link, "u1"), 40)
+        ):
+            time.sleep(max(0, began + tenth / 10 - time.monotonic()))
+            source.sendall(piece)
+
+    with Icecast(scratch) as icecast, icecast.source("application/ogg") as source:
+        (sender := Thread(target=send)).start()
+        until(icecast.is_on_air)
+        with Station(icecast.url, troubles.append) as station:
+            heard = tones(station)
+            assert all(hz in heard for hz in (800, 1200)) and not troubles
+        sender.join()
+
+
+def test_live_hls(scratch):
+    sweep = ["-f", "lavfi", "-i", "aevalsrc=sin(2*PI*(400+400*gte(t\\,5))*t)"]
+    form = ["-f", "hls", "-hls_time", "1", "-hls_flags", "delete_segments", scratch / "live.m3u8"]
+    with (
+        subprocess.Popen(
+            [need("ffmpeg"), "-v", "quiet", "-nostdin", "-re", *sweep, *form]
+        ) as maker,
+        web_server(scratch) as site,
+    ):
+        try:
+            until((scratch / "live.m3u8").exists)
+            with Station(f"{site}/live.m3u8?token=1") as station:
+                assert 800 in tones(station) and station.is_live and station.started
+        finally:
+            maker.kill()
+
+
+@pytest.mark.parametrize("name", ["a.pls", "a.M3U", "a.m3u8", "listen"])
+def test_a_list_leads_to_the_first_stream_that_answers(scratch, name):
+    write(scratch / "song.mp3", clip(seconds=3))
+    with web_server(scratch) as site:
+        urls = f"http://127.0.0.1:{free_ports()}/down", f"{site}/song.mp3"
+        pls = "[playlist]\r\nNumberOfEntries=2\r\nFile1={}\r\nTitle1=Radio é\r\nfile2 = {}\r\n"
+        m3u = "\ufeff#EXTM3U\n#EXTINF:-1,Radio\n{}\n\n {} "
+        (scratch / name).write_text(
+            (m3u if "." in name and "pls" not in name else pls).format(*urls)
+        )
+        for address in [f"{site}/{name}", *[str(scratch / name)] * ("." in name)]:
+            with Station(address) as station:  # a recording, so it ends
+                assert sum(map(len, station)) / station.rate == pytest.approx(3, abs=0.2)
+                assert not station.is_live
+
+
+def test_a_list_cannot_name_a_file_and_a_bad_address_fails_at_once(scratch):
+    song = write(scratch / "song.mp3", clip(seconds=3))
+    (scratch / "files.m3u").write_text(f"{song}\nfile://{song}\nconcat:{song}\n")
+    (scratch / "page.html").write_text("<html>Hello</html>")
+    (scratch / "hls.m3u8").write_text(
+        f"#EXTM3U\n#EXT-X-TARGETDURATION:3\n#EXTINF:3,\nfile://{song}\n#EXT-X-ENDLIST\n"
+    )
+    assert code_of(Station, str(scratch / "files.m3u")) == "not_audio"
+    assert code_of(Station, str(scratch / "none.pls")) == "not_found"
+    with web_server(scratch) as site:
+        (scratch / "loop.m3u").write_text(f"{site}/loop.m3u")
+        for name in ("files.m3u", "page.html"):
+            assert code_of(Station, f"{site}/{name}") == "not_audio"
+        for name in ("none", "none.pls", "hls.m3u8", "loop.m3u"):
+            assert code_of(Station, f"{site}/{name}") in ("unreadable", "not_audio")

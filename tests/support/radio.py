@@ -1,0 +1,87 @@
+"""A real Icecast, and a web server for lists and HLS, on loopback."""
+
+import os
+import socket
+import subprocess
+from contextlib import contextmanager
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from threading import Thread
+from urllib.request import urlopen
+
+from rig import free_ports, need, until
+
+
+class Icecast:
+    def __init__(self, folder, burst=65536):
+        self.port, self.config, self.sources = free_ports(), folder / "icecast.xml", []
+        self.url = f"http://127.0.0.1:{self.port}/live"
+        # It refuses to run as root.
+        owner = "<changeowner><user>nobody</user><group>nogroup</group></changeowner>"
+        self.config.write_text(f"""<icecast>
+            <limits><burst-size>{burst}</burst-size><source-timeout>120</source-timeout></limits>
+            <authentication><source-password>secret</source-password></authentication>
+            <listen-socket><port>{self.port}</port><bind-address>127.0.0.1</bind-address>
+            </listen-socket>
+            <paths><logdir>/tmp</logdir><webroot>/usr/share/icecast2/web</webroot>
+            <adminroot>/usr/share/icecast2/admin</adminroot></paths>
+            <logging><accesslog>-</accesslog><errorlog>-</errorlog></logging>
+            <security>{owner * (os.getuid() == 0)}</security></icecast>""")
+
+    def start(self):
+        command = [need("icecast2"), "-c", self.config]
+        self.process = subprocess.Popen(
+            command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+        )
+        until(self._listens)
+
+    def _listens(self):
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", self.port)) == 0
+
+    def broadcast(self, file, start=0):
+        """Play a file as MP3, in real time."""
+        target = f"icecast://source:secret@127.0.0.1:{self.port}/live"
+        reading = ["-re", "-ss", str(start), "-i", file]
+        form = ["-b:a", "128k", "-f", "mp3", "-content_type", "audio/mpeg"]
+        command = [need("ffmpeg"), "-v", "quiet", "-nostdin", *reading, *form, target]
+        self.sources.append(subprocess.Popen(command))
+        until(self.is_on_air)
+        return self.sources[-1]
+
+    def source(self, mime):
+        """Return a socket on which to send a stream's own bytes."""
+        source = socket.create_connection(("127.0.0.1", self.port))
+        head = "PUT /live HTTP/1.0\r\nAuthorization: Basic c291cmNlOnNlY3JldA==\r\n"
+        source.sendall(f"{head}Content-Type: {mime}\r\n\r\n".encode())
+        assert b" 200 " in source.recv(1000)
+        return source
+
+    def is_on_air(self):
+        with urlopen(f"http://127.0.0.1:{self.port}/status-json.xsl") as status:
+            return b"listenurl" in status.read()
+
+    def stop(self):
+        for process in (self.process, *self.sources):
+            process.kill()
+            process.wait()
+
+    def __enter__(self):
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
+
+
+class _Quiet(SimpleHTTPRequestHandler):
+    def log_message(self, *_):
+        pass
+
+
+@contextmanager
+def web_server(folder):
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(_Quiet, directory=folder)) as server:
+        Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}"
+        server.shutdown()
