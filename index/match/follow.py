@@ -38,7 +38,7 @@ class Follower:
     def match_sum(self) -> float:
         """That of the song that is playing, or else of the search's leader."""
         if self._announced and self._announced.ahead.latest > _RULE.present:
-            return self._announced.standing.match_sum
+            return self._announced.match_sum
         return self._lookout.match_sum
 
     def feed(self, samples: Floats, index: Index, *, last: bool = False) -> list[Event]:
@@ -111,7 +111,13 @@ class Follower:
         """Give the offset that, at its present speed, leads to where the song is now."""
         self._announced, at = trail, frame * ANALYSIS.frame_seconds
         fit = trail.standing.fit._replace(place=trail.ahead.place_at(frame))
-        return named(trail.standing._replace(fit=fit), fit.offset, at, self.heard, early=True)
+        return named(
+            trail.standing._replace(fit=fit, match_sum=trail.match_sum),
+            fit.offset,
+            at,
+            self.heard,
+            early=True,
+        )
 
     def _stop(self, now: float, patience: float) -> list[Verdict]:
         if not self._announced or now - self._announced.end < patience * SECOND:

@@ -1,7 +1,7 @@
 """Plays: what is made of a stream's sightings. Each is one song, from where it began to its end.
 
-Endless listening has endless chances to be wrong. So a play is sure only once it has lasted, and
-has been sighted either very clearly or twice.
+Endless listening has endless chances to be wrong. So a sighting proves nothing: a play is sure
+only once tracking has borne it out for some seconds.
 """
 
 from itertools import count
@@ -40,11 +40,11 @@ class Trail:
     """A play in the making: a sighting, tracked back to where it began and on from there."""
 
     def __init__(self, sighting: Sighting, seconds: Seconds) -> None:
-        self.standing, self.sightings = sighting.standing, 1
+        self.standing = sighting.standing
         self.number: int | None = None  # once it is sure
         tracked = (_track(place, sighting.seconds, seconds) for place in sighting.repeats)
         back, self.ahead = max(tracked, key=lambda pair: pair[0].score + pair[1].score)
-        self.start, self._warps = back.edge, back.warps
+        self.start, self._warps, self._score = back.edge, back.warps, back.score
         self.offset = self.standing.fit._replace(place=back.at_edge).offset
 
     @property
@@ -57,10 +57,16 @@ class Trail:
         return max(self.start, self.ahead.edge)
 
     @property
+    def match_sum(self) -> float:
+        """All that tracking has found, and what the sighting adds, in units of what a play needs."""
+        sighted = _RULE.sighting_worth * (self.standing.match_sum - THRESHOLD)
+        needed = np.interp(self.standing.fit.frames / SECOND, *_RULE.proof)
+        return float(THRESHOLD * (self._score + self.ahead.score + sighted) / needed)
+
+    @property
     def is_sure(self) -> bool:
         enough = min(_RULE.shortest_play * SECOND, _RULE.most_of_song * self.standing.fit.frames)
-        bound = THRESHOLD if self.sightings > 1 else _RULE.sure
-        return self.end - self.start >= enough and self.standing.match_sum > bound
+        return self.end - self.start >= enough and self.match_sum > THRESHOLD
 
     def play(self, *, is_open: bool) -> Play:
         assert self.number is not None
@@ -68,7 +74,7 @@ class Trail:
         warp = Warp(*(float(s / heard) for s in sums)) if heard else self.standing.fit.place.warp
         warp = warp.rounded(*TUNING.tracking.near_1)
         start, end = (float(frame * ANALYSIS.frame_seconds) for frame in (self.start, self.end))
-        total = self.standing.match_sum
+        total = self.match_sum
         figures = (
             start,
             end,
@@ -90,12 +96,17 @@ class Trail:
 
     def take_over(self, later: "Trail") -> None:
         """Carry on along a later trail, which may also reach further back."""
+        score = self._score + self.ahead.score
         if later.start < self.start + SECOND:
             self.start, self.offset, self._warps = later.start, later.offset, later._warps
         else:
             self._warps = self._warps + self.ahead.warps
-        total = max(self.standing.match_sum, later.standing.match_sum)
-        self.standing, self.ahead = later.standing._replace(match_sum=total), later.ahead
+        # They may have heard the same seconds, so their scores do not add.
+        self._score = max(later._score, score - later.ahead.score)
+        self.standing = max(self.standing, later.standing, key=lambda s: s.match_sum)._replace(
+            fit=later.standing.fit, tied=later.standing.tied
+        )
+        self.ahead = later.ahead
 
     def sounds_as(self, other: "Trail") -> bool:
         """Tell whether two songs hold the same audio where they overlap, as versions do."""
@@ -126,7 +137,6 @@ class Plays:
         for trail in reversed(self.trails):
             if trail.recording == new.recording and trail.goes_on_as(new):
                 trail.take_over(new)
-                trail.sightings += 1
                 return
         for trail in self.trails:
             if trail.recording != new.recording and trail.sounds_as(new):
@@ -150,7 +160,7 @@ class Plays:
 
         def is_over(trail: Trail) -> bool:
             followed = any(other.end > trail.end + SECOND for other in self.sure)
-            brief = followed or trail.ahead.is_done or trail.number is None
+            brief = followed or trail.number is None
             patience = _RULE.longest_jump if brief else _RULE.longest_lapse
             return now - trail.end > patience * SECOND
 

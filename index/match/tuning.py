@@ -73,7 +73,7 @@ class Tracking(NamedTuple):
     bar: float = 1.3  # evidence that speaks neither for the song nor against it
     most: float = 5  # that one second may count as
     deepest: float = 8  # the total falls no further below its highest; there the song is lost
-    whole: float = 4  # a song reaches its own end unless the total has fallen by this
+    whole: float = 1  # a song reaches its own end unless the total has fallen by this
     edge_share: float = 0.5  # of a second's mean, which a point must meet to be within the song
     usual_seconds: int = 10  # over which the usual evidence is averaged
     slip_frames: int = 18  # that may be lost or repeated without losing the song,
@@ -96,8 +96,9 @@ class Following(NamedTuple):
     longest_search: int = 8
     easy_search: int = 3  # up to this long, the pyramid alone is tried first
     clear: float = 2.2  # the match sum that ends a search early,
-    faint: float = 1.6  # that makes a sighting at its end,
-    sure: float = 2.8  # and that needs no second sighting
+    faint: float = 1.3  # and that makes a sighting at its end
+    proof: Curve = (2, 5), (6.5, 13)  # the tracker's total that a play needs, by its song's length
+    sighting_worth: float = 3  # added to it, for each unit of the sighting's sum above the bound
     shortest_play: int = 4  # songs often share a shorter sample
     most_of_song: float = 0.7  # a jingle need only be heard for this share of its length
     alike: float = 0.35  # the share of their points that two versions have in common
