@@ -23,8 +23,6 @@ _RULE = TUNING.following
 class Follower:
     """Takes a stream of mono samples. Chunking changes nothing."""
 
-    is_hard = True  # as a query is once it needs the dense surface
-
     def __init__(self) -> None:
         self._audio, self._seconds, self._lookout = QueryAudio(), Seconds(), Lookout()
         self._plays, self._unknowns = Plays(), Unknowns()

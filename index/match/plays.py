@@ -159,10 +159,11 @@ class Plays:
         """Close the trails that have gone cold, or whose song has been removed; with None, all."""
 
         def is_over(trail: Trail) -> bool:
-            followed = any(other.end > trail.end + SECOND for other in self.sure)
-            brief = followed or trail.number is None
-            patience = _RULE.longest_jump if brief else _RULE.longest_lapse
-            return now - trail.end > patience * SECOND
+            lapse = (now - trail.end) / SECOND
+            if trail.number is None:
+                return lapse > _RULE.longest_jump
+            succeeded = (other.end - max(other.start, trail.end) for other in self.sure)
+            return lapse > _RULE.longest_lapse or max(succeeded) > _RULE.longest_jump * SECOND
 
         over = [
             t for t in self.trails if not recordings or t.recording not in recordings or is_over(t)

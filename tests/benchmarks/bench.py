@@ -81,6 +81,14 @@ def wait_until_idle(daemon):
         time.sleep(1.5)
 
 
+def paced(samples, start, chunk_seconds=0.05):
+    """Yield samples as a microphone would that was opened at `start`."""
+    step = round(chunk_seconds * corpus.RATE)
+    for first in range(0, len(samples), step):
+        time.sleep(max(0, start + (first + step) / corpus.RATE - time.monotonic()))
+        yield samples[first : first + step]
+
+
 def seconds(work, *arguments, clock=time.perf_counter):
     start = clock()
     work(*arguments)

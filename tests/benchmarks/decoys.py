@@ -5,7 +5,6 @@ Decoys are a fair load, but only a rough test of accuracy. Their sources are in 
 
 import numpy as np
 
-from playlists import grown
 from tunehound.index.library import database
 from tunehound.index.library.analyse import sound_of
 from tunehound.index.library.cue import Track
@@ -13,6 +12,8 @@ from tunehound.index.library.files import File, Stamp
 from tunehound.index.library.sounds import Lineage
 from tunehound.index.library.store import Entry, Store
 from tunehound.index.match import points
+from tunehound.index.profile.loudness import BLANK
+from tunehound.index.profile.profiler import Profile
 from tunehound.index.settings import ANALYSIS
 from tunehound.index.tags import Tags
 
@@ -38,17 +39,29 @@ def decoy(sources, random):
     return song[song["frame"] < FRAMES]
 
 
+def blend(profiles, random):
+    """Return a playlist profile that lies between two real ones, at another volume."""
+    a, b = (profiles[n] for n in random.integers(len(profiles), size=2))
+    share, gain = random.random(), 2 ** random.uniform(-1, 1)
+    ends = np.frombuffer(a.descriptor + b.descriptor, np.float16).reshape(2, -1).astype(float)
+    vector = random.normal([share, 1 - share] @ ends, abs(ends[0] - ends[1]) / 3)
+    steps = np.frombuffer(a.amplitudes.rstrip(bytes([BLANK])), np.uint8)
+    steps = np.roll(np.rint(steps * gain).astype(np.uint8), random.integers(30))
+    amplitudes = steps.tobytes().ljust(len(a.amplitudes), bytes([BLANK]))
+    return Profile(vector.astype(np.float16).tobytes(), amplitudes, a.features, a.rms * gain)
+
+
 def pad(folder, source_folder, size, seed):
     """Fill the store in `folder` up to `size` songs, with decoys of another store's songs."""
     random, source = np.random.default_rng(seed), Store(source_folder)
     sounds = [song.sound for song in source.songs()]
     sources = [points.unpack(packed) for packed in source.sounds.atoms(sounds).values()]
-    profiles = grown(source.sounds.profiles(sounds), size)
+    profiles = source.sounds.profiles(sounds)
     with database.claim(folder):
         store = Store(folder, write=True)
         store.database.write("PRAGMA synchronous = OFF")
         for number in range(len(store.songs()), size):
-            profile = profiles[number]
+            profile = blend(profiles, random)
             sound = sound_of(
                 decoy(sources, random), SECONDS + random.uniform(-0.1, 0.1), profile, 0
             )

@@ -1,13 +1,20 @@
-"""`identify --follow` in a room: on a mix of known songs and strangers, and on strangers alone."""
+"""Following: announcements in a room, tracklists of mixes, and many streams at once."""
+
+import time
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 import soundfile
 
-from bench import table
+import mixes
+from bench import cpu_seconds, paced, table
 from channels import level, through
 from corpus import RATE, decode, work_of
+from tunehound.client import Progress
 
 SONGS, FADE = 30, 3 * RATE
+STREAMS, LIVE_SECONDS = 30, 60
 
 
 def events(daemon, path, stretches, random):
@@ -60,4 +67,71 @@ def follow(bench):
         ],
         ["Median seconds from the start of the crossfade", float(np.median(delays))],
         ["False events among strangers", f"{false} in {hours:.1f} hours"],
+    )
+
+
+def mix_files(bench):
+    """Yield each kind of mix, its file and its truth."""
+    for seed in bench.seeds:
+        for kind, make in mixes.KINDS.items():
+            audio, spans = make(bench, np.random.default_rng(seed))
+            path = bench.work / f"{make.__name__}-{seed}.wav"
+            soundfile.write(path, audio / np.abs(audio).max(), RATE)
+            yield kind, path, spans
+
+
+def tracklists(bench):
+    made = list(mix_files(bench))
+    for size, title in (("library", f"{len(bench.songs)} songs"), (10_000, "10,000 songs")):
+        counts = dict.fromkeys(mixes.KINDS, 0)
+        with bench.daemon(size) as daemon:
+            for kind, path, spans in made:
+                start = time.perf_counter()
+                rows = daemon.run("tracklist", "--json", path).json("play")
+                times = [spans[-1].end, time.perf_counter() - start]
+                plays = [(work_of(row["song"]["path"]), row["start"], row["end"]) for row in rows]
+                counts[kind] = counts[kind] + np.vstack([mixes.score(spans, plays), times])
+        table(
+            [
+                title,
+                "% of seconds right",
+                "% of unknown seconds unnamed",
+                "Rows a play",
+                "% of starts and ends within 2 s",
+                "× real time",
+            ],
+            *(
+                [kind, *(c[:, 0] / c[:, 1] * (100, 100, 1, 100, 1)).tolist()]
+                for kind, c in counts.items()
+            ),
+        )
+
+
+def lags(daemon, files, stream):
+    """Follow part of a mix in real time; return how far behind the daemon was at each chunk."""
+    first = stream * LIVE_SECONDS * RATE // 2
+    samples = soundfile.read(
+        files[stream % len(files)], LIVE_SECONDS * RATE, first, dtype="float32"
+    )[0]
+    time.sleep(stream / STREAMS)
+    start = time.monotonic()
+    replies = daemon.client.identify(
+        paced(samples, start), RATE, live=True, follow=True, playlists=()
+    )
+    return [time.monotonic() - start - r.heard for r in replies if isinstance(r, Progress)]
+
+
+def many_streams(bench):
+    files = [path for _, path, _ in mix_files(bench)]
+    with bench.daemon(10_000) as daemon, ThreadPoolExecutor(STREAMS) as threads:
+        before = cpu_seconds(daemon)
+        behind = np.concatenate(list(threads.map(partial(lags, daemon, files), range(STREAMS))))
+        cores = (cpu_seconds(daemon) - before) / LIVE_SECONDS
+    table(
+        [f"{STREAMS} streams, 10,000 songs", ""],
+        ["Cores that the daemon used", cores],
+        [
+            "Seconds behind the audio: 95%, worst",
+            f"{np.quantile(behind, 0.95):.1f}, {behind.max():.1f}",
+        ],
     )

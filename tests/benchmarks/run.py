@@ -25,6 +25,8 @@ PARTS = {  # each with the set that it runs on
     "scenes": ("scenes", accuracy.beside_peers),
     "sizes": ("scenes", accuracy.by_size),
     "10000": ("scenes", scale.ten_thousand),
+    "tracklists": ("scenes", following.tracklists),
+    "streams": ("scenes", following.many_streams),
     "simulated": ("simulated", accuracy.beside_peers),
     "follow": ("simulated", following.follow),
     "speed": ("simulated", speed.beside_olaf),

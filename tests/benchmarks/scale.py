@@ -11,11 +11,11 @@ from statistics import mean, median
 import numpy as np
 import soundfile
 
-from bench import cpu_seconds, seconds, table, typical_ms
+from bench import cpu_seconds, paced, seconds, table, typical_ms
 from corpus import RATE, work_of
 from tunehound.client import Match, NoMatch, Recipe
 
-STREAMS, LIVE_SECONDS, CHUNK_SECONDS = 20, 45, 0.05
+STREAMS, LIVE_SECONDS = 20, 45
 
 
 def verdict(replies):
@@ -33,12 +33,6 @@ def costs(daemon, clips):
 def live_delays(bench, daemon, stream):
     """Play random queries in real time; return each answer's lag behind its audio."""
     chance, delays, end = random.Random(stream), [], time.monotonic() + LIVE_SECONDS
-
-    def paced(samples, start):
-        step = round(CHUNK_SECONDS * RATE)
-        for first in range(0, len(samples), step):
-            time.sleep(max(0, start + (first + step) / RATE - time.monotonic()))
-            yield samples[first : first + step]
 
     while time.monotonic() < end:
         time.sleep(chance.uniform(0, 0.5 if delays else 5))

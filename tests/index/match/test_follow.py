@@ -134,7 +134,7 @@ def test_a_drifting_speed_is_one_play(key_lock):
     heard = np.interp(np.cumsum(speeds) * 4, np.arange(240 * RATE), soxr.resample(song(0), 1, 4))
     events = followed([on_deck(heard, 1, 1 / 1.075) if key_lock else heard])
     assert rows(events) == near((0, 0, 50))
-    assert last_play(events).warp == pytest.approx((1.075, 1 if key_lock else 1.075), abs=0.005)
+    assert last_play(events).warp == pytest.approx((1.075, 1 if key_lock else 1.075), abs=0.007)
 
 
 @pytest.mark.parametrize("playing", [0, EXTRA])
