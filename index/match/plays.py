@@ -58,7 +58,7 @@ class Trail:
 
     @property
     def match_sum(self) -> float:
-        """All that tracking has found, and what the sighting adds, in units of what a play needs."""
+        """What tracking has found and the sighting adds, in units of what a play needs."""
         sighted = _RULE.sighting_worth * (self.standing.match_sum - THRESHOLD)
         needed = np.interp(self.standing.fit.frames / SECOND, *_RULE.proof)
         return float(THRESHOLD * (self._score + self.ahead.score + sighted) / needed)
