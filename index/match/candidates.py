@@ -34,12 +34,13 @@ class Candidates:
         self.pivot = (self._latest + self._length) / 2  # the frame that a changed place fits best
 
     def unchanged(self, segment: Segment, effort: Effort) -> Iterator[Records]:
-        dense = self._excerpt.dense is not None
         if effort.scan if segment.shortlist else effort.shortlist:
-            if dense:
+            if self._excerpt.dense is None:
+                yield self._scanned(segment, TUNING.easy_scan, self._atoms)
+            else:
                 yield self._scanned(segment, TUNING.peak_scan, self._peaks)
-            if not dense or not segment.shortlist:  # atoms find a few that peaks miss
-                yield self._scanned(segment, TUNING.atom_scan, self._atoms)
+                if not segment.shortlist:  # atoms find a few that peaks miss
+                    yield self._scanned(segment, TUNING.atom_scan, self._atoms)
         if effort.shortlist and segment.shortlist:
             yield self._shortlisted(segment, TUNING.shortlist, _AS_IT_IS, _AS_IT_IS)
 
@@ -51,10 +52,10 @@ class Candidates:
         timeline, slot, _, (speed, pitch) = place
         first, end = timeline.starts[slot : slot + 2] - GAP
         windows = places.at(np.arange(end - votes.PIECE - 2, first, -votes.PIECE), 1, pitch)
-        windows["slot"], voters = slot, self._voters(self._best, TUNING.atom_scan.voters_a_second)
+        windows["slot"], voters = slot, self._voters(self._best, TUNING.easy_scan.voters_a_second)
         found = votes.align(timeline, voters, windows, speed * _AS_IT_IS, 0.0, TUNING.repeats)
         found["speed"] = speed
-        return np.concatenate([place.records(), found])
+        return places.join([place.records(), found])
 
     def _scanned(self, segment: Segment, breadth: Breadth, points: Records) -> Records:
         thrift = _excess(self._library_frames) ** -TUNING.fewer_voters

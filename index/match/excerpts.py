@@ -76,8 +76,8 @@ class QueryAudio:
         samples, self._pending = self._pending[:count], self._pending[count:]
         extract = self._extractor.feed(samples, last=last)
         self._dense.unheard.append(samples)
-        self._samples += count
-        self._points = np.concatenate([self._points, points.of_query(extract.atoms)])
+        self._samples, new = self._samples + count, points.of_query(extract.atoms)
+        self._points = np.concatenate([self._points, new], dtype=points.QUERY_POINT)
         self.audible = np.concatenate([self.audible, extract.audible])
 
 

@@ -1,5 +1,6 @@
 """Where in the library a query may have been played from, and how it was changed on the way."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -58,6 +59,10 @@ def at(starts: ArrayLike, speeds: ArrayLike = 1, pitches: ArrayLike = 1) -> Reco
     places = np.zeros(np.size(starts), PLACE)
     places["start"], places["speed"], places["pitch"] = starts, speeds, pitches
     return places
+
+
+def join(groups: Sequence[Records]) -> Records:
+    return np.concatenate(groups, dtype=PLACE)  # naming the type saves numpy from working it out
 
 
 def in_songs(places: Records, timeline: Timeline, frames: int) -> Records:

@@ -117,7 +117,8 @@ class Query:
                 audio.finish()
             self._skip_silence()
             if not advanced or self._time_is_up():
-                self._concluding = self.is_hard = True
+                self._concluding = True
+                self.is_hard |= self.match_sum <= THRESHOLD
             elif audio.audible[-STRETCH:].any() and self._sound > _FIRST_LOOK - STRETCH:
                 best = self._look(index, self._effort(index))
                 if best and not best.tied and not best.doubtful:
@@ -157,7 +158,8 @@ class Query:
         if best and best.match_sum > THRESHOLD:
             best = self._search.settled(best)
         self._standing, passed = best, best if best and best.match_sum > THRESHOLD else None
-        self.is_hard |= not passed or passed.fit.place.warp != UNCHANGED
+        hopeful = self.match_sum > TUNING.hopeful and self._sound < TUNING.hopeful_frames
+        self.is_hard |= passed.fit.place.warp != UNCHANGED if passed else not hopeful
         self.looks.append((self.heard, self.match_sum))
         return passed
 

@@ -132,7 +132,7 @@ class Search:
         for number, part in enumerate(self.index.parts):
             new = self._candidates.unchanged(part.segment, effort)
             found = [self._unchanged.within(number), *(self._in_songs(part, p) for p in new)]
-            yield self._weigh(number, np.concatenate(found))
+            yield self._weigh(number, places.join(found))
 
     def _climb_changed(self, effort: Effort) -> Iterator[_Weighed]:
         """Only the best few are worth a climb. Unchanged places may be a changed song's, too."""
@@ -142,7 +142,7 @@ class Search:
             if effort.changed:
                 found.append(self._in_songs(part, self._candidates.changed(part.segment)))
                 found.append(self._unchanged.take(slice(TUNING.rivals)).within(number))
-            groups.append(self._weigh(number, np.concatenate(found)))
+            groups.append(self._weigh(number, places.join(found)))
         best = _join(*groups).best_of_each().take(slice(TUNING.climbed))
         for number in np.unique(best.parts).tolist():
             yield self._weigh(number, best.within(number), climbing=True)

@@ -126,6 +126,7 @@ class Tuning(NamedTuple):
     least_peak: float = 1.5  # standard deviations; a lower peak never votes
 
     # Candidates
+    easy_scan: Breadth = Breadth(48, 24)
     atom_scan: Breadth = Breadth(75, 50)
     peak_scan: Breadth = Breadth(200, 320)  # by the peaks of a dense surface
     shortlist: Breadth = Breadth(100, 25, windows=80)
@@ -148,6 +149,8 @@ class Tuning(NamedTuple):
     changed_factor: tuple[float, float] = 1.35, 1.8  # at least and at most
     headstarts: tuple[int, int, int] = 24, 32, 45  # as if the shortlist, scan and changed saw these
     last_factor: float = 1.25  # the costly searches wait for a last look that is this near
+    hopeful: float = 1.2  # a query stays easy while its match sum is this high,
+    hopeful_frames: int = 48  # until it has this much sound
     nearly: float = 1.5  # while an unchanged place has this match sum, no changes are tried
 
     # The match sum
