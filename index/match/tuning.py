@@ -165,8 +165,8 @@ class Tuning(NamedTuple):
     tie: float = 0.75  # a runner-up with this share of the leader's evidence is tied with it,
     standing_out: float = 2  # if it also has this many times the evidence of the
     background_rank: int = 7  # rivals from this rank on
-    false_share: float = 0.003  # of unknown songs pass 1.85, and fewer pass a higher sum
-    false_power: float = 6.5  # by this power
+    false_share: float = 0.004  # of unknown songs pass 1.85, and fewer pass a higher sum
+    false_power: float = 7  # by this power
 
     # Settling on a place
     nudges: int = 6  # half steps of pitch to either side, tried as a turntable makes them
