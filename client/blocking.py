@@ -75,6 +75,7 @@ class Client(Connection):
     copies = _one(calls.copies)
     duplicates = _many(calls.duplicates)
     read = _many(calls.read)
+    read_at = _one(calls.read_at)
     cover = _one(calls.cover)
     add = _one(calls.add)
     remove = _one(calls.remove)

@@ -136,6 +136,12 @@ def read(link: Link, song: SongName) -> Call[bytes]:
         yield data
 
 
+def read_at(link: Link, song: SongName, offset: int) -> Call[bytes]:
+    """Return the piece that `read` would give from a byte on; none at the end."""
+    found = yield from song_id(link, song)
+    yield (yield from single(link, requests.Read(found, offset))).data
+
+
 def cover(link: Link, song: SongName) -> Call[Cover | None]:
     """Return a song's cover art, from its file or from beside it, or None."""
     found, data = (yield from song_id(link, song)), b""

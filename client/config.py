@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 import platformdirs
@@ -11,7 +11,7 @@ from tunehound.daemon.config import DaemonConfig
 from tunehound.daemon.endpoints import parse_endpoint
 from tunehound.index.errors import Code, TunehoundError
 
-_PATH_LISTS = ("folders", "exclude", "mpd_map")
+_PATH_LISTS = ("folders", "exclude", "mpd_map", "web_names")
 _LISTS = (*_PATH_LISTS, "may_play")
 
 
@@ -21,6 +21,17 @@ class Config(DaemonConfig, frozen=True):
     key: Path | None = None
     device: str | int | None = None
     mpd_map: tuple[str, ...] = ()
+
+    web_host: str = "127.0.0.1"
+    web_port: Annotated[int, msgspec.Meta(ge=0, le=65_535)] = 8585
+    web_plain: str | None = None
+    web_url: str | None = None
+    web_names: tuple[str, ...] = ()
+    web_certificate: Path | None = None
+    web_key: Path | None = None
+    subsonic_url: str | None = None
+    subsonic_user: str = ""
+    subsonic_password: str = ""
 
 
 def load_config(file: Path | None = None, **flags: Any) -> Config:

@@ -28,7 +28,7 @@ def parse(arguments: Sequence[str]) -> Namespace:
     )
     parser.add_argument("--version", action=Version, nargs=0, help="show the version and exit")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for family in (_hearing, _plays, _playlists, _library, _operating):
+    for family in (_hearing, _plays, _playlists, _library, _web, _operating):
         family(commands)
     return parser.read(arguments)
 
@@ -225,6 +225,24 @@ def _library(commands: Any) -> None:
         fetch = _command(commands, name, f"library:{name}", summary).add_argument
         fetch("song", metavar="SONG", help=_SONG)
         fetch("-o", "--output", metavar="FILE", help="a new file (default: standard output)")
+
+
+def _web(commands: Any) -> None:
+    web = _command(
+        commands, "web", "web:web", "serve a page for phones and screens, and an HTTP API"
+    )
+    add = web.add_mutually_exclusive_group().add_argument
+    add("--demo", action="store_true", help="show made-up music, with no daemon and no set-up")
+    add("--links", action="store_true", help="only print the links that let people in")
+    add("--withdraw", choices=("owner", "guest"), help="only replace a token, which works at once")
+    for name, value, summary in (
+        ("host", "ADDRESS", "default: 127.0.0.1; 0.0.0.0 lets phones in, by HTTPS"),
+        ("port", "N", "default: 8585"),
+        ("plain", "ADDRESS:PORT", "also serve plain HTTP here, for a proxy or Navidrome"),
+        ("url", "URL", "the page's address behind a proxy"),
+    ):
+        web.add_argument(f"--{name}", dest=f"web_{name}", metavar=value, help=summary)
+    _mpd_options(web)
 
 
 def _operating(commands: Any) -> None:

@@ -15,7 +15,17 @@ from tunehound.client.cli.track_cache import own_files
 
 def lines(client: Client, songs: Sequence[Song], form: str, target: Path | None) -> Iterator[str]:
     """Yield the lines of a list in the form "m3u", "vlc" or "paths", for a file or a pipe."""
-    paths = [song.path for song in songs] if form == "vlc" else own_files(client, songs, target)
+    if form == "vlc":
+        return vlc_lines(songs)
+    return _lines(songs, own_files(client, songs, target), form)
+
+
+def vlc_lines(songs: Sequence[Song]) -> Iterator[str]:
+    """The form that writes no file."""
+    return _lines(songs, [song.path for song in songs], "vlc")
+
+
+def _lines(songs: Sequence[Song], paths: Sequence[Path], form: str) -> Iterator[str]:
     if form != "paths":
         yield "#EXTM3U"
     for song, path in zip(songs, paths, strict=True):

@@ -31,7 +31,9 @@ def test_the_units_are_valid(scratch, scope):
     assert done.returncode == 0, done.stderr.decode()
 
 
-@pytest.mark.parametrize("name", ["tunehound.service", "tunehound-ncd.service"])
+@pytest.mark.parametrize(
+    "name", ["tunehound.service", "tunehound-ncd.service", "tunehound-web.service"]
+)
 def test_the_system_services_are_hardened(name):
     security = [need("systemd-analyze", "systemd"), "security", "--offline=true", "--threshold=30"]
     done = subprocess.run([*security, UNITS / "system" / name], capture_output=True)

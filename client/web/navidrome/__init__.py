@@ -1,0 +1,1 @@
+"""Our songs under the ids of a Subsonic server, such as Navidrome."""
