@@ -1,5 +1,6 @@
 """The `web` command: who can reach the server, and telling its owner the way in."""
 
+import json
 import logging
 import sys
 from argparse import Namespace
@@ -16,8 +17,10 @@ import segno
 from tunehound.client.cli.output import Output
 from tunehound.client.config import Config
 from tunehound.client.web import addresses
-from tunehound.client.web.tokens import Tokens, link
+from tunehound.client.web.tokens import Tokens, link, save_secret
 from tunehound.index.errors import Code, TunehoundError
+
+_URLS = "urls.json"  # where it last served, which flags may have chosen
 
 
 def web(options: Namespace, config: Config, output: Output) -> None:
@@ -28,7 +31,9 @@ def web(options: Namespace, config: Config, output: Output) -> None:
     if options.withdraw:
         tokens.renew(options.withdraw)
         output.note(f"The old {options.withdraw} token no longer works.")
-    return _announce(output, tokens, *_urls(config, config.web_port))
+    served = folder / _URLS
+    urls = json.loads(served.read_text()) if served.exists() else _urls(config, config.web_port)
+    return _announce(output, tokens, *urls)
 
 
 def _serve(folder: Path, config: Config, output: Output, *, is_demo: bool) -> None:
@@ -54,6 +59,7 @@ def _serve(folder: Path, config: Config, output: Output, *, is_demo: bool) -> No
             folder = Path(stack.enter_context(TemporaryDirectory()))
             config, samples = stack.enter_context(demo(folder, config, output))
         tokens = Tokens(folder)
+        save_secret(folder / _URLS, json.dumps([url, guest_url]).encode())
         files = config.web_certificate, config.web_key
         if _is_secure(config) and not config.web_certificate:
             hosts = {*addresses.names(config), "127.0.0.1", urlsplit(url).hostname or ""}

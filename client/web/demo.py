@@ -1,5 +1,6 @@
 """A bar that is made up: its library, a source that plays all night, and clips to try."""
 
+import logging
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from itertools import cycle
@@ -39,6 +40,7 @@ def demo(
     folder: Path, config: Config, output: Output
 ) -> Iterator[tuple[Config, Mapping[str, Path]]]:
     """Yield the settings that reach the demo's own daemon, and the samples by name."""
+    logging.getLogger("tunehound").setLevel(logging.ERROR)  # the damaged file is told of below
     songs = _write_library(folder / "music")
     samples = _write_samples(folder, songs)
     config = replace(config, subsonic_url=None, exclude=(), may_play=(), cluster=None)
@@ -70,7 +72,8 @@ def _write_library(music: Path) -> list[Signal]:
             _write(
                 place / f"{title}.{'aiff' if title == 'Fern' else 'flac'}", samples, title, **tags
             )
-    _write(music / "Amber (copy).ogg", songs[0], "Amber", artist=_ALBUMS[0][0])
+    artist, album, *_ = _ALBUMS[0]
+    _write(music / artist / album / "Amber (copy).ogg", songs[0], "Amber", artist=artist)
     (music / "Damaged on purpose.mp3").write_bytes(bytes(4000))
     return songs
 

@@ -105,14 +105,16 @@ async def _file(call: Call, song: int, offset: int) -> AsyncGenerator[bytes, Non
 async def _wav(call: Call, song: Song, size: int, offset: int) -> AsyncGenerator[bytes, None]:
     """In a WAV file a byte is a time, so a seek decodes from there. Silence follows for ever."""
     head = _wav_head(song)[offset:]
-    frame, skipped = divmod(max(0, offset - _WAV_HEAD.size), _FRAME_BYTES)
-    order = call.shared.config, song.id, size, frame / jobs.WAV_RATE
+    # A whole second is a whole sample at every rate, so that ranges join exactly.
+    second, skipped = divmod(max(0, offset - _WAV_HEAD.size), _FRAME_BYTES * jobs.WAV_RATE)
+    order = call.shared.config, song.id, size, second
     with call.shared.conversions.take():
         async with apart(jobs.convert, *order) as pieces:
             async for piece in pieces:
-                if piece:
+                if len(piece) > skipped:
                     yield head + piece[skipped:]
-                    head, skipped = b"", 0
+                    head = b""
+                skipped = max(0, skipped - len(piece))
     yield head
     while True:
         yield bytes(READ_BYTES)

@@ -36,7 +36,7 @@ export function show(_, left) {
   if ($("#listen").dataset.state !== "matched") rest();
   const samples = session.samples.filter((name) => name !== "A mix");
   const trial = (name) => button(name, null, async () => identify(await sample(name)));
-  fill($("#samples"), samples.length && h("span.muted", "Or try"), samples.map(trial));
+  fill($("#samples"), samples.length && h("span.muted", "Or try a sample"), samples.map(trial));
   left.addEventListener("abort", () => query?.abort());
 }
 

@@ -124,7 +124,7 @@ async function invite() {
     const dark = (row, y) => [...row].map((cell, x) => (cell === "1" ? `M${x} ${y}h1v1h-1z` : ""));
     const viewBox = `-3 -3 ${code.length + 6} ${code.length + 6}`;
     const picture = svg("svg", { viewBox }, svg("path", { d: code.flatMap(dark).join("") }));
-    const words = h("p", h("b", "What’s this song?"), h("small", "Scan, and ask with your phone."));
+    const words = h("p", h("b", "What’s this song?"), h("small", "Scan to ask."));
     fill(
       $("#invitation"),
       words,

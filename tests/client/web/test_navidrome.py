@@ -69,7 +69,7 @@ def test_the_three_routes_speak_a_real_servers_ids(bar, music, scratch, monkeypa
         assert "9 of Navidrome's songs map, and 1 do not" in site.log.read_text()
 
         mix = get("similar_tracks", item_id=oak.id, n=50, eliminate_duplicates="true", server="x")
-        assert {item["title"] for item in mix} == {*theirs} - {"Oak", "live"}
+        assert {item["title"] for item in mix} == {*theirs} - {"Oak", "live.flac"}
         assert all(theirs[i["title"]].id == i["item_id"] and 0 <= i["distance"] <= 1 for i in mix)
         assert len(get("similar_tracks", item_id=oak.id, n=3)) == 3
 
