@@ -17,6 +17,7 @@ import following  # noqa: E402
 import queries  # noqa: E402
 import scale  # noqa: E402
 import speed  # noqa: E402
+import web  # noqa: E402
 from bench import Bench  # noqa: E402
 from peers import Audfprint, Olaf  # noqa: E402
 
@@ -24,6 +25,7 @@ PARTS = {  # each with the set that it runs on
     "recorded": ("recorded", accuracy.beside_peers),
     "scenes": ("scenes", accuracy.beside_peers),
     "sizes": ("scenes", accuracy.by_size),
+    "web": web.measure,
     "10000": ("scenes", scale.ten_thousand),
     "tracklists": ("scenes", following.tracklists),
     "streams": ("scenes", following.many_streams),

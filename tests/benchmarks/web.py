@@ -14,6 +14,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import soundfile
 import soxr
+
 from bench import table, typical_ms
 from website import Website, chromium
 
