@@ -187,6 +187,13 @@ def connect(client: Client) -> Iterator[Player]:
         yield Player(connection, names, client)
 
 
+def is_reachable() -> bool:
+    """Say whether MPD answers, which costs the daemon nothing."""
+    with suppress(TunehoundError), _connection():
+        return True
+    return False
+
+
 @contextmanager
 def _connection() -> Iterator[Any]:
     address, connection = Address.from_environment(), mpd.MPDClient()

@@ -22,6 +22,9 @@ def listen(host: str, port: int) -> socket.socket:
         raise TunehoundError(Code.BAD_USAGE, message) from None
     # asyncio leaves Nagle's delay on for such a socket's connections: 40 ms for each reply.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    # Phones leave without hanging up, and would use up the connections in time.
+    listener.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_KEEPIDLE, 60)
     return listener
 
 

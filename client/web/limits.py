@@ -7,7 +7,9 @@ from contextlib import contextmanager
 from tunehound.client.web.refusal import Refusal
 from tunehound.index.errors import Code
 
-CLIP_BYTES, CLIP_SECONDS = 256_000_000, 600  # only its leading silence can make a clip this long
+CLIP_BYTES = {"owner": 256_000_000, "guest": 100_000_000}
+CLIP_SECONDS = 600  # of it are read; only leading silence can take that long
+CLIP_WORK_SECONDS = 30
 MIX_BYTES, MIX_SECONDS = 4_000_000_000, 12 * 3600
 CHUNK_BYTES = 1_000_000  # of a microphone's samples, in one request
 SONGS = 500  # in one reply or request

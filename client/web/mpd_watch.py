@@ -8,7 +8,7 @@ from typing import NamedTuple, NoReturn
 
 from tunehound.client import Client, Song
 from tunehound.client.config import Config
-from tunehound.client.jukebox.player import Player, connect
+from tunehound.client.jukebox.player import Player, connect, is_reachable
 from tunehound.index.errors import TunehoundError
 
 NEIGHBOURS = 4  # songs shown before and after the one that plays
@@ -41,18 +41,23 @@ class MpdWatch:
     def _watch(self, on_change: Callable[[], object]) -> NoReturn:
         while True:
             before = self.latest
-            with suppress(TunehoundError), connect(self.client) as player:
-                while True:
-                    self.latest = seen = self._look(player)
-                    on_change()
-                    # MPD says nothing when an image goes on to its next track.
-                    left = seen.song.duration - seen.position if seen.song else _QUIET_SECONDS
-                    player.await_change(min(max(left, 0) + 0.3, _QUIET_SECONDS))
+            if is_reachable():
+                with suppress(TunehoundError):
+                    self._follow(on_change)
             if self.latest is before:  # a wait that runs out ends the connection, and is no fault
                 self.latest = None
                 if before:
                     on_change()
                 time.sleep(_RETRY_SECONDS)
+
+    def _follow(self, on_change: Callable[[], object]) -> None:
+        with connect(self.client) as player:
+            while True:
+                self.latest = seen = self._look(player)
+                on_change()
+                # MPD says nothing when an image goes on to its next track.
+                left = seen.song.duration - seen.position if seen.song else _QUIET_SECONDS
+                player.await_change(min(max(left, 0) + 0.3, _QUIET_SECONDS))
 
     def _look(self, player: Player) -> Sighting:
         state, seen = player.state(), time.monotonic()

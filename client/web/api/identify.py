@@ -1,6 +1,6 @@
 """Naming a song, from a file or from a microphone."""
 
-from contextlib import aclosing
+import asyncio
 from typing import Annotated
 
 from msgspec import Meta
@@ -8,11 +8,13 @@ from msgspec.structs import asdict
 
 from tunehound.client import Match, NoMatch, Playlist, Progress
 from tunehound.client.web import limits
+from tunehound.client.web.refusal import Refusal
 from tunehound.client.web.routing import Call, Id, Routes
 from tunehound.client.web.uploads import body, uploaded
 from tunehound.daemon.protocol.limits import HIGHEST_RATE, LOWEST_RATE
 from tunehound.daemon.protocol.replies import Done
 from tunehound.daemon.protocol.wire import Message
+from tunehound.index.errors import Code
 
 routes = Routes()
 
@@ -34,11 +36,13 @@ async def identify(call: Call) -> Identified | NoMatch:
     """Name the song in an audio or video file, which is the body. No match is a 200 too."""
     call.count_query()
     with call.shared.clips.take(guest=call.guest):
-        async with (
-            uploaded(call.request, limits.CLIP_BYTES, limits.CLIP_SECONDS) as clip,
-            aclosing(call.client.identify(clip.blocks, clip.rate)) as asked,
-        ):
-            replies = [reply async for reply in asked]
+        most_bytes = limits.CLIP_BYTES[call.role]
+        async with uploaded(call.request, most_bytes, limits.CLIP_SECONDS) as clip:
+            try:
+                async with asyncio.timeout(limits.CLIP_WORK_SECONDS):
+                    replies = [r async for r in call.client.identify(clip.blocks, clip.rate)]
+            except TimeoutError:
+                raise Refusal(Code.TOO_LARGE, "this file takes too long to read") from None
     [verdict] = [reply for reply in replies if isinstance(reply, Match | NoMatch)]
     if isinstance(verdict, NoMatch):
         return verdict

@@ -32,7 +32,7 @@ async def get_session(call: Call) -> Session:
     """What this token can do."""
     shared = call.shared
     mpd = bool(shared.mpd and shared.mpd.latest)
-    sizes = limits.CLIP_BYTES, limits.MIX_BYTES
+    sizes = limits.CLIP_BYTES[call.role], limits.MIX_BYTES
     return Session(call.role, mpd, bool(shared.navidrome), tuple(shared.samples), *sizes)
 
 

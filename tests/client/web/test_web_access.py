@@ -154,7 +154,7 @@ def test_uploads_past_a_limit_are_refused_before_they_are_sent(site):
         return connection
 
     with ExitStack() as stack:
-        assert b" 413 " in begin("identify", limits.CLIP_BYTES + 1).recv(100)
+        assert b" 413 " in begin("identify", limits.CLIP_BYTES["owner"] + 1).recv(100)
         assert b" 413 " in begin("tracklist", limits.MIX_BYTES + 1).recv(100)
         for _ in range(limits.MIXES):
             begin("tracklist", 1000)
