@@ -15,8 +15,8 @@ from starlette.types import Receive, Scope, Send
 from tunehound.client.web.refusal import shown, status_of
 from tunehound.index.errors import TunehoundError
 
-PATHS = ("path", "sheet")
-"""The fields of a song that guests do not get."""
+PATHS = ("path", "sheet", "note")
+"""The fields that guests do not get. A playlist's note may quote a rule that names a folder."""
 
 _PRIVATE = {"cache-control": "no-store"}
 _ADVICE = {401: {"www-authenticate": "Bearer"}, 429: {"retry-after": "5"}}
