@@ -6,7 +6,6 @@ import { cover, credit, modelTabs, songList, songRow, toolbar } from "./songs.js
 
 const PAGE = 50;
 const SIZE = 25;
-const TYPING_MS = 60;
 
 const form = $("#find");
 const load = loader($("#found"));
@@ -179,11 +178,9 @@ function showStatus() {
   }
 }
 
-let typing;
 form.text.oninput = () => {
   form.sounds.value = "";
-  clearTimeout(typing);
-  typing = setTimeout(asked, TYPING_MS);
+  asked();
 };
 form.sounds.oninput = () => {
   form.text.value = "";
