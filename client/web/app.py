@@ -3,13 +3,13 @@
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
+from zlib import crc32
 
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
-from starlette.routing import Mount, Route
-from starlette.staticfiles import StaticFiles
+from starlette.routing import Route
 from starlette.types import ASGIApp
 
 from tunehound.client.web import openapi
@@ -23,6 +23,12 @@ from tunehound.index.errors import Code
 
 PAGE = Path(__file__).with_name("page")
 
+_TYPES = {
+    ".html": "text/html",
+    ".css": "text/css",
+    ".js": "text/javascript",
+    ".svg": "image/svg+xml",
+}
 _PARTS = session, identify, now, library, media, plays, navidrome
 ENDPOINTS = Routes(endpoint for part in _PARTS for endpoint in part.routes)
 _description = cache(lambda: openapi.describe(ENDPOINTS))
@@ -39,9 +45,22 @@ def build(shared: Shared) -> ASGIApp:
     routes = [
         Route(each.path, partial(each.respond, shared), methods=[each.method]) for each in ENDPOINTS
     ]
-    page = Mount("/", StaticFiles(directory=PAGE, html=True))
+    page = [_file_route(file) for file in PAGE.iterdir() if file.suffix in _TYPES]
     handlers = {HTTPException: _no_such_route, Exception: _internal_error}
-    return Gate(Starlette(routes=[*routes, page], exception_handlers=handlers), shared.config)
+    return Gate(Starlette(routes=[*routes, *page], exception_handlers=handlers), shared.config)
+
+
+def _file_route(file: Path) -> Route:
+    """From memory, which is quicker, and keeps the page in step with a server that is upgraded."""
+    content = file.read_bytes()
+    headers = {"etag": f'"{crc32(content):x}"'}
+
+    async def respond(request: Request) -> Response:
+        if request.headers.get("if-none-match") == headers["etag"]:
+            return Response(None, 304, headers)
+        return Response(content, 200, headers, _TYPES[file.suffix])
+
+    return Route("/" + file.name.removeprefix("index.html"), respond)
 
 
 async def _no_such_route(request: Request, _error: Exception) -> Response:

@@ -118,7 +118,7 @@ def _write(path: Path, samples: Signal, title: str = "", **tags: str) -> Path:
 def _play_all_night(client: Client, songs: list[Signal], stop: Event) -> None:
     def room() -> Iterator[Signal]:
         due = monotonic() - _HEAD_START_SECONDS
-        for song in cycle(songs[1::3] + songs[::3] + songs[2::3]):
+        for song in cycle(songs[10::-3] + songs[::3] + songs[2::3]):
             for chunk in np.array_split(song, 2 * _SECONDS):
                 due += len(chunk) / RATE
                 if stop.wait(due - monotonic()):

@@ -25,7 +25,7 @@ PARTS = {  # each with the set that it runs on
     "recorded": ("recorded", accuracy.beside_peers),
     "scenes": ("scenes", accuracy.beside_peers),
     "sizes": ("scenes", accuracy.by_size),
-    "web": web.measure,
+    "web": ("scenes", web.phones_and_page),
     "10000": ("scenes", scale.ten_thousand),
     "tracklists": ("scenes", following.tracklists),
     "streams": ("scenes", following.many_streams),
@@ -34,6 +34,7 @@ PARTS = {  # each with the set that it runs on
     "speed": ("simulated", speed.beside_olaf),
     "interfaces": ("simulated", speed.interfaces),
     "100000": ("simulated", scale.hundred_thousand),
+    "web-100000": ("simulated", web.large_library),
 }
 
 

@@ -59,16 +59,21 @@ SEARCH = """async (text) => {
 }"""
 
 
-def measure(bench):
-    clips = bench.clips("room")
-    for size in ("library", 10_000, 100_000):
+def phones_and_page(bench):
+    clips = bench.clips("pub")
+    for size in ("library", 10_000):
         with bench.daemon(size) as daemon, served(daemon) as site:
             print(f"{daemon.client.status().songs:,} songs")
-            on_screen(site, clips[:15])
-            if size != 100_000:
-                phones(site, clips[:120])
+            on_screen(site, clips[:12])
+            phones(site, clips[:120])
             first_screen_and_search(site)
             routes(site, clips[0])
+
+
+def large_library(bench):
+    with bench.daemon(100_000) as daemon, served(daemon) as site:
+        first_screen_and_search(site)
+        routes(site, bench.songs[0])
 
 
 @contextmanager

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncGenerator, Sequence
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from datetime import datetime
 from typing import Annotated
 
@@ -94,7 +94,7 @@ async def make_tracklist(call: Call, file: FileName = "mix.mp3") -> Response:
     """The songs in a long recording, which is the body, as server-sent events.
 
     `progress` comes as it goes, and then a `tracklist` or an `error`. `file` is the recording's
-    name, for the cue sheet.
+    name, for the cue sheet, which is left out if the name holds a quote.
     """
     return await Streamed.start(_tracklist(call, file), "text/event-stream")
 
@@ -127,7 +127,8 @@ async def _tracklist(call: Call, file: str) -> AsyncGenerator[bytes, None]:
 def _files(entries: Sequence[Play | Unknown], file: str) -> dict[str, str]:
     forms = {
         "csv": formats.csv_lines(entries),
-        "cue": formats.cue_lines(entries, file),
         "chapters": formats.chapter_lines(entries),
     }
+    with suppress(TunehoundError):  # no cue sheet can name a file with a quote in its name
+        forms["cue"] = iter([*formats.cue_lines(entries, file)])
     return {form: "".join(f"{line}\n" for line in lines) for form, lines in forms.items()}

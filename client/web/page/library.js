@@ -4,7 +4,7 @@ import { get, session } from "./api.js";
 import { $, button, clock, counted, dotted, fill, h, icon, loader, notice, sleep } from "./dom.js";
 import { cover, credit, modelTabs, songList, songRow, toolbar } from "./songs.js";
 
-const PAGE = 50;
+const PAGE = 30;
 const SIZE = 25;
 
 const form = $("#find");

@@ -2,10 +2,9 @@
 
 import { enter, session } from "./api.js";
 import { $, fill, prose, sentence, sleep } from "./dom.js";
-import * as listen from "./listen.js";
 
 const SCREENS = {
-  listen: () => listen,
+  listen: () => import("./listen.js"),
   now: () => import("./now.js"),
   library: () => import("./library.js"),
   plays: () => import("./plays.js"),
@@ -35,8 +34,9 @@ async function route() {
   const offered = tokenIn(location.hash);
   if (offered)
     history.replaceState(null, "", location.hash.replace(/[#?&]token=[\w-]+/, "") || "#");
-  if ((offered || !session.role) && !(await admit(offered))) return;
   const [wanted, query] = location.hash.slice(1).split("?");
+  SCREENS[Object.hasOwn(SCREENS, wanted) ? wanted : "listen"]().catch(() => {}); // load it meanwhile
+  if ((offered || !session.role) && !(await admit(offered))) return;
   const allowed = session.role === "owner" ? Object.keys(SCREENS) : ["listen", "now"];
   const name = allowed.includes(wanted) ? wanted : "listen";
   const left = reveal(name);

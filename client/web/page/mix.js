@@ -64,7 +64,10 @@ function tracklist(file, { entries, duration, files }) {
   };
   const stem = file.name.replace(/\.[^.]*$/, "");
   const saver = ([form, [label, suffix]]) =>
-    button(label, "save", () => save(new Blob([files[form]]), `${stem}.${suffix}`));
+    button(label, "save", () => {
+      if (form in files) save(new Blob([files[form]]), `${stem}.${suffix}`);
+      else toast("A cue sheet cannot name a file with a quote in its name. Rename the mix.");
+    });
   return [
     h("h3", dotted(file.name, counted(plays.length, "song"))),
     timeline(file, entries, duration, hear),

@@ -73,9 +73,9 @@ def test_the_three_routes_speak_a_real_servers_ids(bar, music, scratch, monkeypa
         assert all(theirs[i["title"]].id == i["item_id"] and 0 <= i["distance"] <= 1 for i in mix)
         assert len(get("similar_tracks", item_id=oak.id, n=3)) == 3
 
-        path = get("find_path", start_song_id=oak.id, end_song_id=elm.id, count=5, max_steps=5)
+        path = get("find_path", start_song_id=oak.id, end_song_id=elm.id, count=12, max_steps=12)
         first, *between, last = [item["item_id"] for item in path["path"]]
-        assert (first, last) == (oak.id, elm.id) and 1 <= len(between) <= 3
+        assert (first, last) == (oak.id, elm.id) and 1 <= len(between) <= 10
 
         artists = get(
             "similar_artists", artist=oak.artist_id, n=5, include_component_matches="true"

@@ -116,7 +116,7 @@ def test_audio_is_served_whole_and_in_ranges(site, bar, music):
     assert (part.status_code, part.content) == (206, content[1000:400_001])
     assert site.owner.get(route, headers={"range": f"bytes={len(content)}-"}).status_code == 416
     track = site.owner.get(f"/api/songs/{bar.ids['Encore']}/audio").content
-    assert soundfile.read(io.BytesIO(track))[0] == pytest.approx(song(21), abs=1e-4)
+    assert np.abs(soundfile.read(io.BytesIO(track))[0] - song(21)).max() < 1e-4
 
 
 @pytest.mark.parametrize(("title", "number", "seconds"), [("Walnut", 23, 30), ("Encore", 21, 60)])
