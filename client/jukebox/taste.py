@@ -3,7 +3,7 @@
 import math
 import random
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
@@ -13,9 +13,10 @@ from tunehound.daemon.protocol.replies import ScoredSong, Song
 from tunehound.index.playlists.recipe import Recipe
 
 _RECENT = 200  # songs that are not picked again, as long as there are others
-_CHOICES = 10  # that chance picks from, and that are tried in turn, as MPD may refuse some
-_CHANCE = 0.02  # a song that scores this much less is e times less likely
-_RUN = 0.05  # what a song's score loses if its artist is that of one of the last two
+_CHOICES = 40  # that chance picks from, and that are tried in turn, as MPD may refuse some
+_CHANCE = 0.1  # a song that scores this much less is e times less likely,
+_FAR = 0.2  # and one that is this much below the best has no chance
+_RUN = 0.2  # what a song's score loses if its artist is that of one of the last two
 
 
 class Taste:
@@ -54,10 +55,16 @@ class Taste:
                     *seeds, recipe=recipe, exclude=exclude, near=near, unlike=self._skipped
                 )
                 self.trouble = made.note or "the library has no other song"
-                yield from sorted(made.songs[len(seeds) :], key=self._appeal, reverse=True)
+                yield from self._shuffled(made.songs[len(seeds) :])
             if not recent or made.note:
                 return
             recent = recent[max(1, len(recent) // 8) :]
+
+    def _shuffled(self, songs: Sequence[ScoredSong]) -> list[ScoredSong]:
+        """A wide choice also saves some of the best for late in the evening."""
+        floor = max((song.score for song in songs), default=0) - _FAR
+        near = sorted((song for song in songs if song.score >= floor), key=self._appeal)
+        return [*reversed(near), *(song for song in songs if song.score < floor)]
 
     def _appeal(self, song: ScoredSong) -> float:
         is_run = song.artist and any(song.artist == other.artist for other in self._recent[-2:])

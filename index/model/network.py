@@ -15,7 +15,7 @@ from tunehound.index.model.mel import BANDS
 
 _TIMBRES = "narrow_timbre", "wide_timbre"
 _RHYTHMS = "slow_rhythm", "medium_rhythm", "fast_rhythm"
-_FRAMES_AT_ONCE = 8  # so that the responses stay in the processor's cache
+_FRAMES_AT_ONCE, _BANDS_AT_ONCE = 16, 8  # so that the responses stay in the processor's cache
 
 
 class Network:
@@ -104,9 +104,11 @@ class _Timbre:
 
 def _rhythm_peaks(patch: Floats, kernel: Floats) -> Floats:
     """Slide a (frame, filter) kernel along each band; return the greatest by (frame, filter)."""
+    windows = _windows(np.asfortranarray(patch), len(kernel)).transpose(1, 0, 2)
     peaks = np.full((len(patch), kernel.shape[1]), -np.inf, np.float32)
-    for band in _windows(np.asfortranarray(patch), len(kernel)).transpose(1, 0, 2):
-        np.maximum(peaks, np.ascontiguousarray(band) @ kernel, out=peaks)
+    for bands in np.split(windows, BANDS // _BANDS_AT_ONCE):
+        responses = bands.reshape(-1, len(kernel)) @ kernel
+        np.maximum(peaks, responses.reshape(-1, *peaks.shape).max(axis=0), out=peaks)
     return peaks
 
 

@@ -9,9 +9,9 @@ from tunehound.index.arrays import Floats
 from tunehound.index.playlists.ranking import Distance
 from tunehound.index.song import Song
 
-_PULL = 0.75  # the share of a score that is similarity to the songs to stay near
-_AKIN = 0.4  # similarity to an unwanted song costs nothing up to here,
-_PUSH = 0.5  # and beyond, this much of the excess
+_PULL = 0.8  # the share of a score that is similarity to the songs to stay near
+_AKIN = 0.35  # similarity to an unwanted song costs nothing up to here,
+_PUSH = 0.7  # and beyond, this much of the excess
 
 
 class Steering(NamedTuple):

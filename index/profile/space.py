@@ -4,8 +4,9 @@ Part of a descriptor is chance, so each song's direction is first averaged with 
 
 In many dimensions a few songs are near to everything and others to nothing. So each song has a
 *crowding*, its mean cosine to its nearest songs, and a pair's cosine is reduced by the mean of
-their two (cross-domain similarity local scaling, CSLS). A song's *point* is its unit vector with
--crowding / 2 appended, which makes that an inner product that faiss can search.
+their two (cross-domain similarity local scaling, CSLS). Averaging has evened out some of that, so a
+crowding is taken halfway to the usual one. A song's *point* is its unit vector with -crowding / 2
+appended, which makes the corrected cosine an inner product.
 """
 
 import faiss
@@ -16,7 +17,8 @@ from tunehound.index.profile.descriptor import WEIGHTS
 
 SAMPLE = 512  # songs that a space is fitted to
 _CROWD = 10  # songs
-_PER_NEIGHBOUR = 20  # songs in the sample for each that a direction is averaged with, up to _CROWD
+_NEIGHBOURS = 0.05  # the share of the sample that a direction is averaged with,
+_SMOOTHING = 1.5  # and how much their mean counts beside it
 _SAME = 0.999  # a cosine above this is to the song itself, or to a copy
 _OUTLIER = 3  # standard deviations: no one dimension may decide a song's direction
 _AXES = 127  # principal axes kept
@@ -35,17 +37,19 @@ class Space:
         self._unsmoothed = self._directions(sample)
         self._own_crowding = _crowding(self._unsmoothed, self._unsmoothed)
         self._landmarks = self._smoothed(self._unsmoothed)
+        self._usual_crowding = _crowding(self._landmarks, self._landmarks).mean()
 
     def points(self, descriptors: Floats) -> Floats:
         directions = self._smoothed(self._directions(descriptors))
-        return np.column_stack([directions, -_crowding(directions, self._landmarks) / 2])
+        crowding = (_crowding(directions, self._landmarks) + self._usual_crowding) / 2
+        return np.column_stack([directions, -crowding / 2])
 
     def _smoothed(self, directions: Floats) -> Floats:
-        if not (count := min(_CROWD, len(self._unsmoothed) // _PER_NEIGHBOUR)):
+        if not (count := int(_NEIGHBOURS * len(self._unsmoothed))):
             return directions
         closeness = _cosines(directions, self._unsmoothed) - self._own_crowding / 2
         nearest = np.argpartition(closeness, -count, axis=1)[:, -count:]
-        smoothed: Floats = directions + self._unsmoothed[nearest].mean(axis=1)
+        smoothed: Floats = directions + _SMOOTHING * self._unsmoothed[nearest].mean(axis=1)
         faiss.normalize_L2(smoothed)
         return smoothed
 
