@@ -56,7 +56,7 @@ class Taste:
                 )
                 self.trouble = made.note or "the library has no other song"
                 yield from self._shuffled(made.songs[len(seeds) :])
-            if not recent or made.note:
+            if not recent:
                 return
             recent = recent[max(1, len(recent) // 8) :]
 

@@ -118,8 +118,14 @@ class Curator:
 
     def why_empty(self, recipe: Recipe, seeds: Sequence[Song]) -> str:
         """Tell a person which limit leaves no song to follow the seeds, if one does."""
-        why = why_empty(self.catalogue, limits(recipe, self.standing), seeds)
-        return why or (recipe.sounds and f"no song that may play sounds {recipe.sounds}")
+        rules = limits(recipe, self.standing)
+        if (why := why_empty(self.catalogue, rules, seeds)) or not recipe.sounds:
+            return why
+        fitting = ~np.isnan(self._descriptions.fits(recipe.sounds, len(self._rms)))
+        fitting[[*map(self._row, seeds)]] = False
+        if (fitting & Pool.of(self.catalogue, [rule for rule, _ in rules]).rows).any():
+            return ""
+        return f"no {'other ' * bool(seeds)}song that may play sounds {recipe.sounds}"
 
     def shared_patterns(
         self, recipe: Recipe, a: Song, b: Song, limit: int

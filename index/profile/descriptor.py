@@ -10,7 +10,7 @@ from tunehound.index.arrays import Floats
 from tunehound.index.profile.spectra import LEVELS, SEMITONES, Statistics
 
 # Each aspect's dimensions, and its worth: by how much it alone beats chance at finding songs from
-# one soundtrack, in the benchmark's game music. Level says nothing alone, so it is middling.
+# one soundtrack, among 191 songs of game music. Level says nothing alone, so it is middling.
 _ASPECTS = {
     "level": (1, 0.15),
     "dynamics": (5, 0.05),

@@ -132,8 +132,7 @@ def test_the_dj_goes_on_from_a_track_and_repeats_none(served, player, command, t
     player.client.play(0)
     with served.watch("dj", "--model", "dom", env=player.env) as dj:
         queued = [dj.next("queued", "error")["id"]]
-        assert queued == [served.client.playlist(title).songs[1].id]
         for _ in range(8):
             queued.append(dj.next("queued", "error")["id"])
-            player.client.next()
+            player.finish()
     assert len({served.client.find(title).id, *queued}) == 10

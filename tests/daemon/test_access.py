@@ -40,6 +40,7 @@ def test_tcp_clients_with_a_key_may_ask_but_change_nothing(remote, stocked, scra
         assert answer(client.identify([clip()], RATE)).song.title == "Alder"
         assert b"".join(client.read("Alder")) == (music / "Alder.flac").read_bytes()
         assert code_of(client.add, music) == code_of(client.remove, "Alder") == Code.FORBIDDEN
+        assert code_of(client.add_model) == code_of(client.remove_model) == Code.FORBIDDEN
         assert code_of(list, client.read(scratch / "kitchen.key")) == Code.NO_SUCH_SONG
     with stocked.watch("events", "--endpoint", remote, "--key", scratch / "kitchen.key") as events:
         assert (

@@ -7,6 +7,7 @@ from pathlib import Path
 import distributed
 import pytest
 
+from music import STRANGER, song, write
 from rig import Daemon, code_of, free_ports, until
 from tunehound.client import Code
 from tunehound.index.library.store import Store
@@ -89,6 +90,14 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_results(cluster, stocked,
         NcdTable.load(far.store).distances.tolist()
         == NcdTable.load(stocked.store).distances.tolist()
     )
+
+
+def test_a_cluster_describes_songs(cluster, stocked, wheel, scratch):
+    cluster.hire("one")
+    client = stocked.start("--cluster", cluster.address).client
+    assert client.add_model(wheel) == [] and client.status().described == 10
+    [added] = client.add(write(scratch / "new.flac", song(STRANGER)))
+    assert added.song.sounds and stocked.workers() == []
 
 
 def test_a_lost_scheduler_stops_the_scan_and_blames_no_file(cluster, scratch, music):
