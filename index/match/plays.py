@@ -44,7 +44,7 @@ class Trail:
         self.number: int | None = None  # once it is sure
         tracked = (_track(place, sighting.seconds, seconds) for place in sighting.repeats)
         back, self.ahead = max(tracked, key=lambda pair: pair[0].score + pair[1].score)
-        self.start, self._warps, self._score = back.edge, back.warps, back.score
+        self.start, self._warps, self._proof = back.edge, back.warps, back.proof
         self.offset = self.standing.fit._replace(place=back.at_edge).offset
 
     @property
@@ -61,7 +61,7 @@ class Trail:
         """What tracking has found and the sighting adds, in units of what a play needs."""
         sighted = _RULE.sighting_worth * (self.standing.match_sum - THRESHOLD)
         needed = np.interp(self.standing.fit.frames / SECOND, *_RULE.proof)
-        return float(THRESHOLD * (self._score + self.ahead.score + sighted) / needed)
+        return float(THRESHOLD * (self._proof + self.ahead.proof + sighted) / needed)
 
     @property
     def is_sure(self) -> bool:
@@ -91,18 +91,19 @@ class Trail:
             self.standing.fit._replace(place=self.ahead.place_at(later.start)).offset - later.offset
         )
         gap = (later.start - self.end) / SECOND
-        from_the_top = later.offset < _RULE.same_place and gap > -_RULE.same_place
+        follows = gap > -_RULE.same_place and later.start > (self.start + self.end) / 2
+        from_the_top = follows and later.offset < _RULE.same_place
         return apart < _RULE.same_place or (gap < _RULE.longest_jump and not from_the_top)
 
     def take_over(self, later: "Trail") -> None:
         """Carry on along a later trail, which may also reach further back."""
-        score = self._score + self.ahead.score
+        proof = self._proof + self.ahead.proof
         if later.start < self.start + SECOND:
             self.start, self.offset, self._warps = later.start, later.offset, later._warps
         else:
             self._warps = self._warps + self.ahead.warps
-        # They may have heard the same seconds, so their scores do not add.
-        self._score = max(later._score, score - later.ahead.score)
+        # They may have heard the same seconds, so their proofs do not add.
+        self._proof = max(later._proof, proof - later.ahead.proof)
         self.standing = max(self.standing, later.standing, key=lambda s: s.match_sum)._replace(
             fit=later.standing.fit, tied=later.standing.tied
         )

@@ -28,11 +28,13 @@ class Tracker:
     def __init__(self, place: Place, frame: int, second: int, direction: int) -> None:
         """The stream's `frame` lies at the place's start."""
         self._place, self._frame, self._direction = place, float(frame), direction
-        self._next, self._total, self._steady = second, 0.0, 0
+        self._next, self._total = second, 0.0
+        self._sounded = self._steady = 0  # seconds: in all, and since the last slip
         self._anchors: deque[tuple[float, float]] = deque(maxlen=_RULE.anchors)
         self.edge = float((second + (direction < 0)) * SECOND)
         self.at_edge = self.place_at(self.edge)
         self.score = self.latest = self.usual = 0.0  # the highest total; evidence in one second
+        self.proof = 0.0  # the score, had the bar been higher: a like song may pass the lower one
         self.warps = np.zeros(3)  # sums over the seconds in which it was heard: 1, speed, pitch
         self.is_done = False  # it has come to the song's end, or its beginning
 
@@ -56,13 +58,14 @@ class Tracker:
         heard, first = seconds[second], second * SECOND
         if heard.audible.any():
             self.latest = self._weigh(heard, first)
-            self._steady += 1
+            self._steady, self._sounded = self._steady + 1, self._sounded + 1
             if self.latest > _RULE.bar:
                 self._correct(seconds, second)
             total = self._total + min(self.latest, _RULE.most) - _RULE.bar
             self._total = max(total, self.score - _RULE.deepest)
             if self._total > self.score:
                 self.score = self._total
+                self.proof = max(self.proof, self.score - _RULE.proof_bar * self._sounded)
                 self.warps += 1, *self._place.warp
                 self.usual += (self.latest - self.usual) / min(self.warps[0], _RULE.usual_seconds)
                 self._reach(first + self._last_met(heard, first))

@@ -70,9 +70,10 @@ class Copies(NamedTuple):
 class Tracking(NamedTuple):
     """Checking that a song goes on. Evidence is that of one second, or of the window."""
 
-    bar: float = 1.3  # evidence that speaks neither for the song nor against it
+    bar: float = 1.0  # evidence that speaks neither for the song nor against it
+    proof_bar: float = 0.22  # more, in proving that it is the song at all
     most: float = 5  # that one second may count as
-    deepest: float = 8  # the total falls no further below its highest; there the song is lost
+    deepest: float = 7  # the total falls no further below its highest; there the song is lost
     whole: float = 1  # a song reaches its own end unless the total has fallen by this
     edge_share: float = 0.5  # of a second's mean, which a point must meet to be within the song
     usual_seconds: int = 10  # over which the usual evidence is averaged
@@ -97,7 +98,7 @@ class Following(NamedTuple):
     easy_search: int = 3  # up to this long, the pyramid alone is tried first
     clear: float = 2.2  # the match sum that ends a search early,
     faint: float = 1.3  # and that makes a sighting at its end
-    proof: Curve = (2, 5), (6.5, 13)  # the tracker's total that a play needs, by its song's length
+    proof: Curve = (2, 5), (6.5, 13)  # the tracker's proof that a play needs, by its song's length
     sighting_worth: float = 3  # added to it, for each unit of the sighting's sum above the bound
     shortest_play: int = 4  # songs often share a shorter sample
     most_of_song: float = 0.7  # a jingle need only be heard for this share of its length

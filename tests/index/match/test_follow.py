@@ -94,6 +94,13 @@ def test_a_song_of_one_loop_is_one_play(lead):
     )
 
 
+@pytest.mark.parametrize("bar", [0.9, 1.7, 2.3])
+def test_a_song_that_opens_with_a_short_loop_is_one_play(bar):
+    opening = np.concatenate([np.tile(clip(20, 3, bar), 8), clip(20, 20, 20)])
+    events = followed([clip(STRANGER, 0, 5.2), opening], library(opening))
+    assert rows(events) == near((None, 0, 5.2), (EXTRA, 5.2, 5.2 + len(opening) / RATE))
+
+
 @pytest.mark.parametrize("silenced", [False, True])
 def test_dropouts_do_not_split_a_play(silenced):
     kept = np.arange(len(song(0))) / RATE % 3 < 2.7
