@@ -98,7 +98,9 @@ def test_kill_9_at_50_random_moments_loses_nothing(scratch, launch):
     assert daemon.run("ncd", "rebuild").status == 0
     until(lambda: daemon.client.status().ncd)
     assert len(
-        daemon.client.playlist(paths[0], recipe=Recipe(distance="ncd", size=20)).songs
+        daemon.client.playlist(
+            paths[0], recipe=Recipe(distance="ncd", size=20, everything=True)
+        ).songs
     ) == len(present)
     daemon.client.close()
 
