@@ -63,7 +63,8 @@ class Audfprint:
     """Run by this interpreter, which must have its requirements."""
 
     name = "audfprint"
-    SETTINGS = ("--density", "100", "--fanout", "8", "--min-count", "30")
+    SETTINGS = ("--density", "100", "--fanout", "8")
+    LEAST_HASHES = 30
 
     def __init__(self, script, folder):
         self.script, self.folder = script, folder
@@ -96,5 +97,6 @@ class Audfprint:
 
     def identify(self, clips):
         printed = self.call("match", clips, "--shifts", "4", "--ncores", str(os.cpu_count()))
-        found = dict(re.findall(r"^Matched (\S+) .* as (\S+) at ", printed, re.M))
+        matches = re.findall(r"^Matched (\S+) .* as (\S+) at .* with +(\d+) of", printed, re.M)
+        found = {clip: song for clip, song, hashes in matches if int(hashes) >= self.LEAST_HASHES}
         return [self.originals.get(found.get(str(clip))) for clip in clips]
