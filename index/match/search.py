@@ -119,7 +119,7 @@ class Search:
             self._changed = _join(self._changed, found)
         # If it fits all over the song, only a loop has been heard, and other songs may have that.
         total = standing.match_sum
-        if not clear and len(self._excerpt.audible) > TUNING.loop_frames:
+        if not clear:
             total *= float(np.interp(likeness, *TUNING.loop))
         others = tuple(fit for fit in fits if fit is not chosen)
         return Standing(chosen._replace(place=place), total, others, doubtful)

@@ -150,7 +150,7 @@ class Tuning(NamedTuple):
     changed_factor: tuple[float, float] = 1.35, 1.8  # at least and at most
     headstarts: tuple[int, int, int] = 24, 32, 45  # as if the shortlist, scan and changed saw these
     last_factor: float = 1.25  # the costly searches wait for a last look that is this near
-    hopeful: float = 1.2  # a query stays easy while its match sum is this high,
+    hopeful: float = 1.45  # a query stays easy while its match sum is this high,
     hopeful_frames: int = 48  # until it has this much sound
     nearly: float = 1.5  # while an unchanged place has this match sum, no changes are tried
 
@@ -180,8 +180,7 @@ class Tuning(NamedTuple):
     repeat: float = 0.93  # of the best place's fit, with which one of them is tied
     repeat_frames: int = 2 * SECOND  # of sound, before which that tie is worth a wait
     speed_frames: int = 4 * SECOND  # and before which a doubt about the speed is
-    loop: Curve = (0.7, 0.9), (1, 0.92)  # what is left of a faint sum if a repeat fits this well
-    loop_frames: int = 3 * SECOND  # in less, one bar is like another in any song
+    loop: Curve = (0.82, 0.92), (1, 0.86)  # what is left of a faint sum if a repeat fits this well
     set_factor: float = 2.5  # a set is at least this many times as long as a song in it,
     shortest_song_frames: int = 40 * SECOND  # and a song this long; less may be a fragment
 

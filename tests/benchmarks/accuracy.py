@@ -9,7 +9,7 @@ from corpus import work_of
 from queries import Query
 
 SIZES = (10, 1)
-PEERS_EVERY = 3  # of so many queries in each condition of a large set, the slow peers get one
+SAMPLE_EVERY = 3  # of so many queries, the slow peers and the other sizes get one
 
 
 class Outcome(NamedTuple):
@@ -68,7 +68,7 @@ def beside_peers(bench):
     first_seed = sorted(
         (q for q in bench.queries if q.seed == bench.seeds[0]), key=lambda q: q.condition
     )
-    first_seed = first_seed[:: PEERS_EVERY if len(first_seed) > 1000 else 1]
+    first_seed = first_seed[:: SAMPLE_EVERY if len(first_seed) > 1000 else 1]
     with bench.daemon("library") as daemon:
         results = {"Tunehound": split(ask(daemon, bench.queries), works)}
     for peer in bench.peers:
@@ -106,21 +106,17 @@ def beside_peers(bench):
 
 
 def by_size(bench):
-    """The paper's table. For the first seed, songs that a library lacks count as strangers."""
+    """The paper's table. Songs that a library lacks count as strangers."""
     rows, errors = [], []
 
     def measure(daemon):
         songs = list(daemon.client.songs())
         works = {work_of(song.path) for song in songs}
-        wanted = [
-            q
-            for q in bench.queries
-            if q.seed == bench.seeds[0] or q.work in works or q.condition not in bench.conditions
-        ]
+        wanted = bench.queries[::SAMPLE_EVERY]
         known, strangers, noises = split(ask(daemon, wanted), works)
         right = sum(o.right for o in known)
         precision = right / sum(o.named is not None for o in known + strangers + noises)
-        recall = right / len(known)
+        recall = right / max(1, len(known))
         scores = (f"{score:.3f}" for score in (precision, recall, 2 / (1 / precision + 1 / recall)))
         rows.append([f"{len(songs):,}", *scores, *rights(bench, known)])
         errors.append([f"{len(songs):,}", *mistakes(known, strangers, noises)])
