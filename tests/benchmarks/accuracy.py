@@ -112,11 +112,12 @@ def by_size(bench):
     def measure(daemon):
         songs = list(daemon.client.songs())
         works = {work_of(song.path) for song in songs}
-        wanted = bench.queries[::SAMPLE_EVERY]
+        own = (q for q in bench.queries if q.work in works and len(songs) <= max(SIZES))
+        wanted = list(dict.fromkeys([*bench.queries[::SAMPLE_EVERY], *own]))
         known, strangers, noises = split(ask(daemon, wanted), works)
         right = sum(o.right for o in known)
         precision = right / sum(o.named is not None for o in known + strangers + noises)
-        recall = right / max(1, len(known))
+        recall = right / len(known)
         scores = (f"{score:.3f}" for score in (precision, recall, 2 / (1 / precision + 1 / recall)))
         rows.append([f"{len(songs):,}", *scores, *rights(bench, known)])
         errors.append([f"{len(songs):,}", *mistakes(known, strangers, noises)])
@@ -126,6 +127,8 @@ def by_size(bench):
     with bench.daemon("copy") as daemon:
         songs = sorted(daemon.client.songs(), key=lambda song: song.path)
         random.Random(bench.seeds[0]).shuffle(songs)
+        asked = {query.work for query in bench.queries}
+        songs.sort(key=lambda song: work_of(song.path) not in asked)
         for size in SIZES:
             daemon.client.remove(*songs[size:])
             del songs[size:]
