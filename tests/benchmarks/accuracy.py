@@ -29,7 +29,9 @@ def ask(daemon, queries):
     outcomes = []
     for first in range(0, len(queries), 500):
         batch = queries[first : first + 500]
-        lines = daemon.run("identify", "--json", "--no-playlists", *(q.path for q in batch)).json()
+        lines = daemon.run(
+            "identify", "--json", "--no-playlists", *(q.path for q in batch), timeout=None
+        ).json()
         answers = [line for line in lines if line["type"] != "progress"]
         for query, line in zip(batch, answers, strict=True):
             named = work_of(line["song"]["path"]) if line["type"] == "match" else None

@@ -21,7 +21,7 @@ def events(daemon, path, stretches, random):
     with soundfile.SoundFile(path, "w", RATE, 1) as file:
         for stretch in stretches:
             file.write(through("room", stretch, random) / 10)
-    return daemon.run("identify", "--follow", "--no-playlists", "--json", path).json("match")
+    return daemon.run("identify", "--follow", "--json", path, timeout=None).json("match")
 
 
 def mix(songs, strangers, random):
@@ -87,7 +87,7 @@ def tracklists(bench):
         with bench.daemon(size) as daemon:
             for kind, path, spans in made:
                 start = time.perf_counter()
-                rows = daemon.run("tracklist", "--json", path).json("play")
+                rows = daemon.run("tracklist", "--json", path, timeout=None).json("play")
                 times = [spans[-1].end, time.perf_counter() - start]
                 plays = [(work_of(row["song"]["path"]), row["start"], row["end"]) for row in rows]
                 counts[kind] = counts[kind] + np.vstack([mixes.score(spans, plays), times])

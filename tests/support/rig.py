@@ -75,10 +75,10 @@ class Ran(NamedTuple):
         return [line for line in lines if kind in (None, line["type"])]
 
 
-def run(*arguments, env=None, **options):
+def run(*arguments, env=None, timeout=PATIENCE, **options):
     command = [TUNEHOUND, *map(str, arguments)]
     done = subprocess.run(
-        command, env=os.environ | (env or {}), capture_output=True, timeout=PATIENCE, **options
+        command, env=os.environ | (env or {}), capture_output=True, timeout=timeout, **options
     )
     assert b"Traceback" not in done.stderr, done.stderr.decode()
     return Ran(done.returncode, done.stdout, done.stderr.decode())
