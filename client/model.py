@@ -1,11 +1,12 @@
 """The calls that add and remove the pretrained model."""
 
 import os
+import re
 from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from tunehound.client.calls import Call, gather
+from tunehound.client.calls import Call, Pull, gather
 from tunehound.client.link import Link
 from tunehound.daemon.protocol import limits, replies, requests
 from tunehound.index.errors import Code, TunehoundError, unreadable
@@ -24,7 +25,9 @@ def add_model(
     """
     yield from gather(link, requests.AddModel())  # is it allowed?
     [status] = yield from gather(link, requests.GetStatus())
-    data = _read(wheel) if wheel is not None else b"" if status.model else download()
+    wanted = [] if wheel is None and status.model else [wheel]
+    yield (pull := Pull(download() if file is None else _read(file) for file in wanted))
+    data = pull.item or b""  # pulled, so that a slow download blocks no event loop
     for offset in range(0, len(data), limits.FRAME_BYTES):
         yield from gather(link, requests.AddModel(offset, data[offset:][: limits.FRAME_BYTES]))
     yield (yield from gather(link, requests.Describe(), on_progress))
@@ -57,8 +60,16 @@ def download() -> bytes:
         if not (found := finder.find_best_match(release.REQUIREMENT).best):
             raise LookupError("the package index cannot be reached, or lacks it")
         with TemporaryDirectory() as folder:
-            return _read(finder.download(found.link, Path(folder), {"sha256": [release.SHA256]}))
+            hashes = {"sha256": [release.SHA256]}
+            return _read(finder.download(found.link, Path(folder), hashes, _refuse_excess))
     except Exception as error:  # of whichever HTTP library it uses
         advice = "get that file in another way, and run `tunehound model add FILE`"
-        message = f"cannot download {release.WHEEL} ({error}); {advice}"
+        cause = re.sub(r"(?<=://)[^/\s]*@", "", str(error)).partition("\n")[0]  # with no password
+        message = f"cannot download {release.WHEEL} ({cause}); {advice}"
         raise TunehoundError(Code.DOWNLOAD, message) from None
+
+
+def _refuse_excess(link: object, completed: int, total: int | None) -> None:
+    """The digest is checked only at the end, which a wrong server need never reach."""
+    if max(completed, total or 0) > release.BYTES:
+        raise ValueError("the server's file is too large")

@@ -69,7 +69,8 @@ def is_placeholder(text: str) -> bool:
 
 
 def plain(text: str) -> str:
-    """Drop case and accents, which people leave out when they type."""
+    """Drop case, accents and the curl of an apostrophe, which people leave out when they type."""
     if text.isascii():
         return text.lower()
-    return "".join(c for c in normalize("NFKD", text.casefold()) if not combining(c))
+    letters = normalize("NFKD", text.casefold().replace("\u2019", "'"))
+    return "".join(c for c in letters if not combining(c))

@@ -281,7 +281,12 @@ def _pool_options(parser: ArgumentParser) -> None:
     group = parser.add_argument_group("what may play")
     _where_option(group)
     add = group.add_argument
-    add("--sounds", metavar="WORDS", help="such as 'chill jazz'; needs `tunehound model add`")
+    add(
+        "--sounds",
+        action=Once,
+        metavar="WORDS",
+        help="such as 'chill jazz'; needs `tunehound model add`",
+    )
     add(
         "--everything",
         action="store_true",

@@ -17,7 +17,7 @@ from tunehound.client.config import Config
 from tunehound.client.hearing import Heard
 from tunehound.daemon.protocol import limits
 from tunehound.index.errors import Code, TunehoundError
-from tunehound.index.model.vocabulary import sounds_in
+from tunehound.index.model.vocabulary import no_model, sounds_in
 
 
 def identify(options: Namespace, config: Config, output: Output) -> Status:
@@ -45,7 +45,9 @@ def listen(options: Namespace, config: Config, output: Output) -> Status:
     _check(options, config)
     with client_for(options, config, output) as client:
         reporter = Reporter(options, client, output)
-        client.status()  # record only once there is a daemon to hear it
+        state = client.status()  # record only once there is a daemon to hear it
+        if options.sounds and not state.model:
+            raise no_model()
         _hush_native_code()
         with Microphone(
             config.device, reporter.note_outage if options.follow else None

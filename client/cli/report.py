@@ -70,7 +70,7 @@ class Reporter:
                     status = Status.DONE if isinstance(reply, Match) else status
                 case Playlist():
                     if reply.model in self._queued and isinstance(answer, Match):
-                        self._hand_over(answer, reply, now)
+                        reply = self._hand_over(answer, reply, now)
                     if reply.model in self._printed:
                         output.show(reply, ["", *playlist_lines(reply)], source=source)
                 case Evidence() if answer:
@@ -88,7 +88,8 @@ class Reporter:
         first, *rest = answer_lines(answer)
         return [f"{source}: {first}" if len(self._options.files) > 1 else first, *rest]
 
-    def _hand_over(self, match: Match, playlist: Playlist, now: Callable[[], float]) -> None:
+    def _hand_over(self, match: Match, playlist: Playlist, now: Callable[[], float]) -> Playlist:
+        """Return the playlist as it was queued: without what has just played."""
         from tunehound.client.jukebox.handover import hand_over, is_playing, just_played
         from tunehound.client.jukebox.player import connect
 
@@ -100,21 +101,24 @@ class Reporter:
             with connect(client) as player:
                 if is_playing(player, client, match.song, place):
                     output.note("MPD is already playing it.")
-                    return
-                rest = playlist.songs[1:]
+                    return playlist
                 if played := {*self._heard, *just_played(player)} - {match.song}:
                     recipe = gathered(Recipe, options, model=playlist.model)
-                    rest = client.playlist(match.song, recipe=recipe, exclude=played).songs[1:]
+                    playlist = client.playlist(match.song, recipe=recipe, exclude=played)
+                rest = playlist.songs[1:]
                 refusals = hand_over(player, match.song, lambda: match.position(now()), rest)
         except TunehoundError as error:
             if not options.follow:  # an endless listener outlives MPD's troubles
                 raise
             output.error(error)
-            return
+            return playlist
         for refusal in refusals:
             output.note(f"tunehound: {refusal}")
         more = counted(len(rest) - len(refusals), "more song")
         output.note(f"MPD plays it from {clock(match.position(now()))}, then {more}.")
+        if playlist.note and playlist.model not in self._printed:
+            output.note(f"Nothing follows: {playlist.note}.")
+        return playlist
 
 
 def _wants_playlists(options: Namespace) -> bool:

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from itertools import chain
 
 from tunehound.client.blocking import Client
 from tunehound.client.jukebox.player import Entry, Player, Refused, connect
@@ -22,7 +23,7 @@ class Dj:
     """Follows what the person queues, and adds to it by a recipe."""
 
     def __init__(self, client: Client, recipe: Recipe) -> None:
-        self._client = client
+        self._client, self._recipe = client, recipe
         self._taste, self._skips = Taste(client, recipe), Skips()
         self._needs_seed = not (recipe.where or recipe.sounds)
         self._songs: dict[Entry, Song | None] = {}  # by the id of their entry in the queue
@@ -35,11 +36,21 @@ class Dj:
         with connect(self._client) as player:
             player.state()  # a wrong address or password is an error, not a passing trouble
         told = ""
-        for news in self._work():
+        for news in chain(self._try_recipe(), self._work()):
             trouble = news.message if isinstance(news, TunehoundError) else ""
             if news and not (trouble and trouble == told):
                 yield news
             told = trouble
+
+    def _try_recipe(self) -> Iterator[TunehoundError]:
+        """A mistake must show now, and not hours later when the person's queue runs out."""
+        try:
+            if not self._needs_seed:
+                self._client.playlist(recipe=self._recipe)
+        except TunehoundError as error:
+            if error.code != Code.NO_SUCH_SONG:
+                raise
+            yield error
 
     def _work(self) -> Iterator[Song | TunehoundError | None]:
         """Yield None whenever all is well."""
@@ -96,8 +107,8 @@ class Dj:
                 song = self._songs[entries[place]] = _song(player, entries[place])
                 if song:
                     self._taste.note_queued(song)
-                    self._request = song if entries[place] not in self._own else None
-                    self._taste.chosen = self._request or self._taste.chosen
+                    is_chosen = entries[place] not in self._own and self._taste.note_chosen(song)
+                    self._request = song if is_chosen else None
 
     def _append(self, player: Player, entries: list[Entry]) -> Song:
         known = (self._songs.get(entry) for entry in reversed(entries) if entry not in self._stale)

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from tunehound.client.blocking import Client
 from tunehound.daemon.protocol import limits
 from tunehound.daemon.protocol.replies import ScoredSong, Song
-from tunehound.index.playlists.recipe import Recipe
+from tunehound.index.playlists.recipe import JINGLE_SECONDS, Recipe
 
 _RECENT = 200  # songs that are not picked again, as long as there are others
 _CHOICES = 40  # that chance picks from, and that are tried in turn, as MPD may refuse some
@@ -32,6 +32,14 @@ class Taste:
         self._recent: list[Song] = []  # the latest last
         self._skipped: deque[int] = deque(maxlen=limits.STEERING)
 
+    def note_chosen(self, song: Song) -> bool:
+        """Say whether it is now the choice. An announcement or a jingle only interrupts."""
+        is_interlude = song.speech or song.duration < JINGLE_SECONDS
+        if is_interlude and self.chosen and not self._recipes[0].everything:
+            return False
+        self.chosen = song
+        return True
+
     def note_queued(self, song: Song) -> None:
         self.note_dropped(song)
         self._recent = [*self._recent[-_RECENT:], song]
@@ -47,12 +55,13 @@ class Taste:
     def offers(self, last: Song | None) -> Iterator[Song]:
         """Yield songs to follow one that have not played lately; then those played least lately."""
         recent, near = self._recent, [self.chosen] if self.chosen else []
+        unlike = [key for key in self._skipped if not (near and key == near[0].id)]
         while True:
             for recipe in self._recipes:
                 seeds = ([last] if last else []) if recipe.model == "dom" or not near else near
                 exclude = recent if seeds else []
                 made = self._client.playlist(
-                    *seeds, recipe=recipe, exclude=exclude, near=near, unlike=self._skipped
+                    *seeds, recipe=recipe, exclude=exclude, near=near, unlike=unlike
                 )
                 self.trouble = made.note or "the library has no other song"
                 yield from self._shuffled(made.songs[len(seeds) :])

@@ -17,7 +17,7 @@ from tunehound.index.playlists.descriptor_distance import DescriptorDistance
 from tunehound.index.playlists.energy import energy_ranking
 from tunehound.index.playlists.lineup import Entry, Lineup
 from tunehound.index.playlists.model_distance import DescriptionLoader, Descriptions, ModelDistance
-from tunehound.index.playlists.pool import Pool, limits, why_empty
+from tunehound.index.playlists.pool import Pool, rules_of, why_empty
 from tunehound.index.playlists.ranking import Distance, Ranking
 from tunehound.index.playlists.recipe import Recipe
 from tunehound.index.playlists.steering import SteeredDistance, Steering
@@ -85,7 +85,7 @@ class Curator:
         for song in named:
             self._row(song)
         exclude = set(exclude) - {song.id for song in named}
-        pool = Pool.of(self.catalogue, [rule for rule, _ in limits(recipe, self.standing)])
+        pool = Pool.of(self.catalogue, rules_of(recipe, self.standing))
         if recipe.sounds:
             fits = self._descriptions.fits(recipe.sounds, len(self._rms))
             pool = pool.best_by(fits, recipe.size + len(exclude))
@@ -118,12 +118,11 @@ class Curator:
 
     def why_empty(self, recipe: Recipe, seeds: Sequence[Song]) -> str:
         """Tell a person which limit leaves no song to follow the seeds, if one does."""
-        rules = limits(recipe, self.standing)
-        if (why := why_empty(self.catalogue, rules, seeds)) or not recipe.sounds:
+        if (why := why_empty(self.catalogue, recipe, self.standing, seeds)) or not recipe.sounds:
             return why
         fitting = ~np.isnan(self._descriptions.fits(recipe.sounds, len(self._rms)))
         fitting[[*map(self._row, seeds)]] = False
-        if (fitting & Pool.of(self.catalogue, [rule for rule, _ in rules]).rows).any():
+        if (fitting & Pool.of(self.catalogue, rules_of(recipe, self.standing)).rows).any():
             return ""
         return f"no {'other ' * bool(seeds)}song that may play sounds {recipe.sounds}"
 

@@ -8,17 +8,13 @@ import numpy as np
 
 from tunehound.index.arrays import Flags, Floats
 from tunehound.index.catalogue import Catalogue, representative
-from tunehound.index.playlists.recipe import Recipe
+from tunehound.index.playlists.recipe import JINGLE_SECONDS, SET_SECONDS, Recipe
 from tunehound.index.rules.syntax import Rule, parse_rule
 from tunehound.index.song import Song
 
-MUSIC = "speech:false length:0:20..25:00"
-
-_NOT_MUSIC = (
-    "the library holds nothing else but speech, jingles under 20 s and sets over 25 minutes;"
-    " --everything lets them in"
-)
-_STANDING = "the setting may_play lets no other song play today; --everything lifts it"
+# Negated, so that a copy which is tagged as speech bars one that is not.
+_MUSIC = f"^speech:true length:{JINGLE_SECONDS}..{SET_SECONDS}"
+_NOT_MUSIC = f"speech, jingles under {JINGLE_SECONDS} s and sets over {SET_SECONDS // 60} minutes"
 
 
 @dataclass(frozen=True)
@@ -55,25 +51,28 @@ class Pool:
         return None if best.offline else best
 
 
-def limits(recipe: Recipe, standing: Sequence[str]) -> list[tuple[Rule, str]]:
-    """Return each rule in force, with what to tell the user if it leaves no song."""
-    usual = [(MUSIC, _NOT_MUSIC), *((text, _STANDING) for text in standing)]
-    own = [(recipe.where, f"no other song passes the rule {recipe.where}")] if recipe.where else []
-    in_force = own + ([] if recipe.everything or recipe.raw else usual)
-    return [(parse_rule(text), why) for text, why in in_force]
+def rules_of(recipe: Recipe, standing: Sequence[str]) -> list[Rule]:
+    """Return the rules in force: the recipe's own, that of music, and the standing ones."""
+    usual = [] if recipe.everything or recipe.raw else [_MUSIC, *standing]
+    return [parse_rule(text) for text in (recipe.where, *usual)]
 
 
 def why_empty(
-    catalogue: Catalogue, rules: Sequence[tuple[Rule, str]], seeds: Sequence[Song]
+    catalogue: Catalogue, recipe: Recipe, standing: Sequence[str], seeds: Sequence[Song]
 ) -> str:
     """Name the rule that leaves no song but the seeds, if one does."""
     others = np.ones(len(catalogue.songs), np.bool_)
     for seed in seeds:
         others[[catalogue.places[s.id] for s in catalogue.by_recording[seed.recording]]] = False
-    for place, (rule, why) in enumerate(rules if others.any() else ()):
+    song, nothing = ("other song", "nothing else") if seeds else ("song", "nothing")
+    holder = "the rule finds" if recipe.where else "the library holds"
+    reasons = (
+        f"no {song} passes the rule {recipe.where}",
+        f"{holder} {nothing} but {_NOT_MUSIC}; --everything lets them in",
+        *[f"the setting may_play lets no {song} play today; --everything lifts it"] * len(standing),
+    )
+    for rule, why in zip(rules_of(recipe, standing) if others.any() else (), reasons, strict=False):
         others &= catalogue.columns.passing(rule, by_recording=True)
         if not others.any():
-            is_narrowed = place and why == _NOT_MUSIC
-            why = why.replace("the library", "the rule") if is_narrowed else why
-            return why if seeds else why.replace(" other", "").replace(" else", "")
+            return why
     return ""

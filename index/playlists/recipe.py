@@ -9,6 +9,7 @@ DistanceName = Literal["sound", "ncd"]
 Energy = Literal["soft", "mild", "hard"]
 _Text = Annotated[str, Meta(max_length=4096)]
 
+JINGLE_SECONDS, SET_SECONDS = 20, 25 * 60  # what is shorter, or longer, plays only on request
 _SOFT_RMS, _HARD_RMS = 0.125, 0.325  # the ends of the thesis's critical interval
 
 

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from functools import lru_cache
+from itertools import pairwise
 from typing import Any, get_args
 
 from tunehound.index.errors import Code, TunehoundError
@@ -19,6 +20,10 @@ Test = Callable[[Any], bool]
 
 TERMS = 64
 _TERM = re.compile(r"([-^]?)(?:([A-Za-z_]*):)?(.*)", re.DOTALL)
+_NAMED = rf"[-^]?(?:{'|'.join(filter(None, [*FIELDS, *ALIASES]))}):"
+_JOINED = re.compile(rf"[,;&|!(+]{_NAMED}", re.IGNORECASE)
+_SPELT_OUT = re.compile(rf"(?:and|or|not|&&?|\|\|?|!) {_NAMED}", re.IGNORECASE)
+_OPERATORS = "write a space for `and`, a comma and a space for `or`, ^ for `not`, and no brackets"
 _FLAGS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 _ENERGIES = get_args(Energy)
 
@@ -41,9 +46,10 @@ Rule = tuple[tuple[Term, ...], ...]
 def parse_rule(text: str) -> Rule:
     """Raises `bad_usage`, naming the fault. An empty rule passes every song."""
     alternatives: list[list[Term]] = [[]]
-    for word in _split(text):
+    for word, following in pairwise([*_split(text), ""]):
         if term := word.removesuffix(","):
             try:
+                _check_operators(term, following)
                 alternatives[-1].append(_term(term))
             except ValueError as error:
                 raise _fault(f"in `{term}`, {error}") from None
@@ -72,14 +78,20 @@ def _split(text: str) -> list[str]:
     return words
 
 
+def _check_operators(word: str, following: str) -> None:
+    """Read as text, another language's operator would quietly bar all songs, or none."""
+    is_pattern = "::" in word or word.lstrip("-^").startswith(":")
+    is_joined = word.startswith(",") or (_JOINED.search(word) and not is_pattern)
+    if is_joined or word in ("AND", "OR", "NOT") or _SPELT_OUT.match(f"{word} {following}"):
+        raise ValueError(_OPERATORS)
+
+
 def _term(word: str) -> Term:
     [(sign, name, pattern)] = _TERM.findall(word)[:1]
     if word[len(sign) :].startswith(":"):
         pattern = f":{pattern}"
     elif not name and pattern.startswith(("/", "~/")):
         name = "path"
-    elif not name and pattern in ("AND", "OR", "NOT"):
-        raise ValueError("write a space for `and`, a comma for `or`, and ^ for `not`")
     name = ALIASES.get(name.lower(), name.lower())
     if name not in FIELDS:
         close = get_close_matches(name, FIELDS, n=1)

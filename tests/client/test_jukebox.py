@@ -40,9 +40,6 @@ def test_queue_carries_on_where_the_clip_ends_and_keeps_the_persons_queue(shared
         if line["model"] == "stm"
     ]
     status = player.client.status()
-    if theirs:  # the first of which has just played
-        made = shared.client.playlist("Alder", recipe=Recipe("stm", 4), exclude=theirs[:1])
-        stm = [song.title for song in made.songs]
     assert player.queue() == theirs[:1] + stm + theirs[1:]
     assert (status["state"], player.client.currentsong()["file"]) == ("play", "Alder.flac")
     assert 39.9 < float(status["elapsed"]) < 50
@@ -155,8 +152,27 @@ def test_queue_leaves_out_what_has_just_played(shared, player, q):
     for title in nearest:
         player.client.add(f"{title}.flac")
     player.client.play(2)
-    assert shared.run("identify", q, "--queue", env=player.env).status == 0
+    ran = shared.run("identify", q, "--queue", "--model", "dom", "--json", env=player.env)
     assert player.queue()[:4] == [*nearest, "Alder"] and sorted(player.queue()) == [*TITLES]
+    assert [song["title"] for song in ran.json("playlist")[0]["songs"]] == player.queue()[3:]
+
+
+def test_queue_says_why_nothing_follows(shared, player, q):
+    options = "--queue", "--no-playlists", "--where", "year:1800"
+    assert "rule year:1800" in shared.run("identify", q, *options, env=player.env).errors
+
+
+def test_a_mistake_in_what_may_play_shows_before_anything_plays(shared, player):
+    for *command, fault in (
+        ("dj", "--where", "yeer:1990", "did you mean year"),
+        ("dj", "--sounds", "jazz", "model add"),
+        ("dj", "--sounds", "jazz", "--sounds", "chill", "once"),
+        ("listen", "--follow", "--sounds", "jazz", "model add"),
+    ):
+        ran = shared.run(*command, env=player.env)
+        assert ran.status == 2 and fault in ran.errors
+    with shared.watch("dj", "--where", "year:1800", env=player.env) as dj:
+        assert "year:1800" in dj.next("error")["message"]
 
 
 def test_after_a_skip_the_dj_picks_again_and_keeps_to_its_rule(shared, player):

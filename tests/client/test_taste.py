@@ -2,6 +2,8 @@
 
 import random
 
+from msgspec.structs import replace
+
 from music import TITLES
 from tunehound.client import Recipe
 from tunehound.client.jukebox.taste import Taste
@@ -30,3 +32,22 @@ def test_a_narrow_rule_repeats_its_songs_in_turn(shared):
 def test_a_rule_that_leaves_nothing_is_named(shared):
     taste = Taste(shared.client, Recipe(where="year:1800"))
     assert not list(taste.offers(shared.client.find("Oak"))) and "year:1800" in taste.trouble
+
+
+def test_an_announcement_or_a_jingle_is_no_new_choice(shared):
+    taste, oak = Taste(shared.client, Recipe()), shared.client.find("Oak")
+    assert taste.note_chosen(oak)
+    for interlude in (replace(oak, speech=True), replace(oak, duration=8)):
+        assert not taste.note_chosen(interlude) and taste.chosen == oak
+
+
+def test_a_skip_is_forgiven_when_the_person_chooses_that_song(shared):
+    def scores(*skipped):
+        taste = Taste(shared.client, Recipe())
+        for song in skipped:
+            taste.note_skipped(song)
+        taste.note_chosen(oak)
+        return {song.id: song.score for song in taste.offers(oak)}
+
+    oak = shared.client.find("Oak")
+    assert scores(oak) == scores() != scores(shared.client.find("Pine"))

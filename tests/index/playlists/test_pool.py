@@ -59,3 +59,14 @@ def test_a_run_is_better_than_a_song_that_is_far_off(shelf, model):
     for key in range(40):
         shelf.add(key, key / 100 + 5 * (key >= 12), artist="Near" if key < 12 else str(key))
     assert max(shelf.ids(0, model=model, size=8)) < 12
+
+
+def test_an_untagged_copy_of_speech_is_speech(shelf):
+    stock(shelf, {}, {"speech": True}, {"recording": 1})
+    assert shelf.ids(0) == [0]
+
+
+def test_a_rule_that_finds_nothing_is_quoted_as_it_was_given(shelf):
+    stock(shelf, {}, {})
+    with pytest.raises(TunehoundError, match=r"no song passes the rule the other or else$"):
+        shelf.ids(where="the other or else")
