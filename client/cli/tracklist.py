@@ -76,4 +76,6 @@ def _show(entries: Sequence[Entry], output: Output) -> None:
     if not output.json:
         plays = sum(isinstance(entry, Play) for entry in entries)
         unknown = sum(entry.end - entry.start for entry in entries if not isinstance(entry, Play))
-        output.note(f"{counted(plays, 'play')}; {clock(unknown)} is unknown.")
+        output.note(
+            counted(plays, "play") + (f"; {clock(unknown)} is unknown." if unknown else ".")
+        )

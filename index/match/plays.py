@@ -12,6 +12,7 @@ import numpy as np
 from tunehound.index.match import evidence
 from tunehound.index.match.calibration import confidence
 from tunehound.index.match.places import Place, Warp
+from tunehound.index.match.search import whole_song
 from tunehound.index.match.seconds import Seconds
 from tunehound.index.match.sightings import Sighting
 from tunehound.index.match.tracking import Tracker
@@ -73,6 +74,8 @@ class Trail:
         heard, *sums = self._warps + self.ahead.warps
         warp = Warp(*(float(s / heard) for s in sums)) if heard else self.standing.fit.place.warp
         warp = warp.rounded(*TUNING.tracking.near_1)
+        if 1 not in warp and abs(warp.speed - warp.pitch) < TUNING.tracking.near_1[0]:
+            warp = Warp(warp.pitch, warp.pitch)  # a turntable's; the pitch is the more exact
         start, end = (float(frame * ANALYSIS.frame_seconds) for frame in (self.start, self.end))
         total = self.match_sum
         figures = (
@@ -102,6 +105,9 @@ class Trail:
             self.start, self.offset, self._warps = later.start, later.offset, later._warps
         else:
             self._warps = self._warps + self.ahead.warps
+            if later.recording != self.recording:
+                earlier = (later.start - self.start) * ANALYSIS.frame_seconds
+                self.offset = later.offset - earlier * later.standing.fit.place.warp.speed
         # They may have heard the same seconds, so their proofs do not add.
         self._proof = max(later._proof, proof - later.ahead.proof)
         self.standing = max(self.standing, later.standing, key=lambda s: s.match_sum)._replace(
@@ -109,17 +115,36 @@ class Trail:
         )
         self.ahead = later.ahead
 
-    def sounds_as(self, other: "Trail") -> bool:
-        """Tell whether two songs hold the same audio where they overlap, as versions do."""
+    def absorb_version(self, new: "Trail") -> bool:
+        """Tell whether a new trail is this play, as another version; if so, keep the better one.
+
+        That is the one that reaches further; or else the whole song; or else the far clearer.
+        """
+        if new.recording == self.recording or not self._sounds_as(new):
+            return False
+        slack, fits = _RULE.same_place * SECOND, [self.standing.fit, new.standing.fit]
+        reaches_further = new.start <= self.start - slack or new.end >= self.end + slack
+        if new.start >= self.start + slack:
+            return not reaches_further
+        if self.ahead.latest < _RULE.explaining * new.ahead.latest:
+            fits.reverse()
+        if reaches_further or (new.end > self.end - slack and whole_song(fits) is new.standing.fit):
+            self.take_over(new)
+        return True
+
+    def _sounds_as(self, other: "Trail") -> bool:
+        """Tell whether two songs hold the same audio in some part of their overlap."""
         first, last = max(self.start, other.start), min(self.end, other.end)
-        audible = np.ones(int(np.clip(last - first, 0, _RULE.shortest_play * SECOND)), bool)
-        own, its = (
-            evidence.placed(t.ahead.place_at(last - len(audible)), audible) for t in (self, other)
-        )
-        near = (abs(own.frames - its.frames[:, None]) <= 2) & (
-            abs(own.cells - its.cells[:, None]) <= 1
-        )
-        return len(audible) >= SECOND and near.any(axis=0).sum() > _RULE.alike * len(own.frames)
+        if last - first < SECOND:
+            return False
+        audible = np.ones(int(min(last - first, _RULE.shortest_play * SECOND)), bool)
+        for start in np.arange(last - len(audible), first - 1, -len(audible)).tolist():
+            own, its = (evidence.placed(t.ahead.place_at(start), audible) for t in (self, other))
+            in_time = abs(own.frames - its.frames[:, None]) <= 2
+            near = in_time & (abs(own.cells - its.cells[:, None]) <= 1)
+            if near.any(axis=0).sum() > _RULE.alike * len(own.frames):
+                return True
+        return False
 
 
 class Plays:
@@ -134,26 +159,23 @@ class Plays:
         return [trail for trail in self.trails if trail.number is not None]
 
     def add(self, new: Trail) -> None:
-        slack = _RULE.same_place * SECOND
         for trail in reversed(self.trails):
             if trail.recording == new.recording and trail.goes_on_as(new):
                 trail.take_over(new)
                 return
-        for trail in self.trails:
-            if trail.recording != new.recording and trail.sounds_as(new):
-                # Of two versions, the one that explains more of the stream is playing.
-                if new.start > trail.start - slack and new.end < trail.end + slack:
-                    return
-                if new.start < trail.start + slack:
-                    trail.take_over(new)
-                    return
-        self.trails.append(new)
+        if not any(trail.absorb_version(new) for trail in self.trails):
+            self.trails.append(new)
 
     def confirm(self) -> list[Trail]:
         """Number and return the trails that have just become sure."""
-        fresh = [trail for trail in self.trails if trail.number is None and trail.is_sure]
-        for trail in fresh:
-            trail.number = next(self._numbers)
+        fresh = []
+        for new in [trail for trail in self.trails if trail.number is None and trail.is_sure]:
+            # When it was sighted, too little may have been heard to know it for a version.
+            if any(trail.absorb_version(new) for trail in self.sure):
+                self.trails.remove(new)
+            else:
+                new.number = next(self._numbers)
+                fresh.append(new)
         return fresh
 
     def close(self, now: float, recordings: frozenset[RecordingId] | None) -> list[Play]:
@@ -170,6 +192,9 @@ class Plays:
             t for t in self.trails if not recordings or t.recording not in recordings or is_over(t)
         ]
         self.trails = [trail for trail in self.trails if trail not in over]
+        for trail in self.trails:  # nor may a removed song be given as an alternative
+            tied = tuple(fit for fit in trail.standing.tied if fit.recording in (recordings or ()))
+            trail.standing = trail.standing._replace(tied=tied)
         over.sort(key=lambda trail: trail.end)
         return [trail.play(is_open=False) for trail in over if trail.number is not None]
 

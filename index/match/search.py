@@ -110,7 +110,7 @@ class Search:
             sharp = plain._replace(values=plain.values + self._surface.values)
         if standing.tied:
             fits.sort(key=lambda f: -evidence.weigh(plain, f.place.timeline, f.place.records())[0])
-        chosen = _whole_song(fits)
+        chosen = whole_song(fits)
         place, doubtful, likeness = settling.settle(
             chosen.place, sharp, self._candidates, clear=clear
         )
@@ -177,7 +177,7 @@ class Search:
         return Fit(RecordingId(int(ranked.recordings[rank])), part, place)
 
 
-def _whole_song(tied: list[Fit]) -> Fit:
+def whole_song(tied: list[Fit]) -> Fit:
     """Return the best fit, but a song before a fragment of it, or a long set that holds it."""
     songs = [fit for fit in tied if fit.frames >= TUNING.shortest_song_frames] or tied
     return next(

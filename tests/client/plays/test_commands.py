@@ -52,6 +52,7 @@ def test_a_tracklist_in_every_form(shared, mix, tmp_path):
     assert 'FILE "set.flac" WAVE' in shared.run("tracklist", mix, "--format", "cue").text
     assert shared.run("tracklist", mix, "--format", "chapters").text.startswith("0:00 Band 0 – A")
     assert shared.run("tracklist", write(tmp_path / "u.wav", clip(STRANGER))).status == 1
+    assert "unknown" not in shared.run("tracklist", write(tmp_path / "a.wav", clip())).errors
     assert shared.run("tracklist", tmp_path / "none.wav").status == 2
 
 

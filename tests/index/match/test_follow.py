@@ -20,8 +20,9 @@ from music import (
 )
 from tunehound.client.synth import play_in_room
 from tunehound.index.match.follow import Follower
-from tunehound.index.match.plays import Play
+from tunehound.index.match.plays import Play, Trail
 from tunehound.index.match.query import Named, Unnamed
+from tunehound.index.match.sightings import Lookout
 from tunehound.index.match.unknowns import Unknown
 
 EXTRA = 99
@@ -149,6 +150,48 @@ def test_versions_give_one_play_of_the_one_that_is_playing(playing):
     remix = np.concatenate([clip(0, 0, 30), clip(20, 0, 30)])
     events = followed([remix if playing else song(0)], library(remix))
     assert rows(events) == near((playing, 0, 60))
+
+
+def sight_in_turn(monkeypatch, *recordings):
+    """Let each search in turn find only one recording, as chance may when two are alike."""
+    look, turns = Lookout.look, list(recordings)
+
+    def look_for_one(self, audio, index, until, known):
+        sighting = look(self, audio, index, until, index.recordings - {turns[0]} | set(known))
+        if sighting and len(turns) > 1:
+            turns.pop(0)
+        return sighting
+
+    monkeypatch.setattr(Lookout, "look", look_for_one)
+
+
+@pytest.mark.parametrize("order", [(EXTRA, 0), (0, EXTRA), (EXTRA, EXTRA, EXTRA, 0)])
+def test_a_song_goes_before_a_set_that_holds_it(monkeypatch, order):
+    sight_in_turn(monkeypatch, *order)
+    events = followed([clip(0, 20, 15)], library(np.concatenate([song(11), song(0), song(12)])))
+    assert rows(events) == near((0, 0, 15))
+    assert last_play(events).offset == pytest.approx(20, abs=1)
+
+
+def test_a_version_that_shows_itself_only_later_is_no_second_play(monkeypatch):
+    spoken, voice = song(0).copy(), np.tile(speech(), 2)
+    spoken[15 * RATE : 35 * RATE] += 4 * voice * spoken.std() / voice.std()
+    sight_in_turn(monkeypatch, 0, EXTRA)
+    monkeypatch.setattr(Trail, "is_sure", True)  # or it would be sighted again before the voice
+    assert rows(followed([spoken[: 40 * RATE]], library(spoken))) == near((EXTRA, 0, 40))
+
+
+def test_a_removed_song_is_no_alternative_when_its_version_is_announced_again():
+    follower, index = Follower(), library(np.concatenate([song(11), song(0), song(12)]))
+    events = follower.feed(at_analysis_rate(np.pad(clip(0, 0, 10), (0, 8 * RATE))), index)
+    events += follower.feed(at_analysis_rate(clip(0, 18, 6)), library())
+    assert [e.alternatives for e in events if isinstance(e, Named)] == [(EXTRA,), ()]
+
+
+@pytest.mark.parametrize("speed", [0.88, 1.06])
+def test_a_turntable_changes_speed_and_pitch_alike(speed):
+    warp = last_play(followed([soxr.resample(clip(0, 0, 20), speed, 1)])).warp
+    assert warp.speed == warp.pitch == pytest.approx(speed, abs=0.002)
 
 
 def test_a_removed_song_is_closed():
