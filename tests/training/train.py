@@ -61,7 +61,7 @@ class Network(torch.nn.Module):
 
 def less_chance(raw):
     """The twin of surface.py's, but for its scale, which a ratio does not need."""
-    reach, near_share, overall_share = TUNING.chance
+    reach, near_share, overall_share, *_ = TUNING.chance
     frames = torch.arange(raw.shape[1])
     near = (abs(frames - frames[:, None]) <= reach).float()
     chance = near_share * near / near.sum(1, keepdim=True) + overall_share / len(frames)
