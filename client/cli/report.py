@@ -89,8 +89,8 @@ class Reporter:
         return [f"{source}: {first}" if len(self._options.files) > 1 else first, *rest]
 
     def _hand_over(self, match: Match, playlist: Playlist, now: Callable[[], float]) -> Playlist:
-        """Return the playlist as it was queued: without what has just played."""
-        from tunehound.client.jukebox.handover import hand_over, is_playing, just_played
+        """Return the playlist as it was queued: without what has just played, or soon will."""
+        from tunehound.client.jukebox.handover import hand_over, is_playing, nearby_songs
         from tunehound.client.jukebox.player import connect
 
         options, client, output = self._options, self._client, self._output
@@ -102,7 +102,7 @@ class Reporter:
                 if is_playing(player, client, match.song, place):
                     output.note("MPD is already playing it.")
                     return playlist
-                if played := {*self._heard, *just_played(player)} - {match.song}:
+                if played := {*self._heard, *nearby_songs(player)} - {match.song}:
                     recipe = gathered(Recipe, options, model=playlist.model)
                     playlist = client.playlist(match.song, recipe=recipe, exclude=played)
                 rest = playlist.songs[1:]

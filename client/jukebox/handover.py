@@ -8,7 +8,7 @@ from tunehound.daemon.protocol.replies import Song
 
 _LAST_SECONDS = 1  # a seek past the end would skip to the next song
 _SAME_PLACE_SECONDS = 3
-_JUST_PLAYED = 50  # entries of MPD's queue, back from the current one
+_JUST_PLAYED, _COMING = 50, 10  # entries of MPD's queue, up to the current one and after it
 
 
 def is_playing(player: Player, client: Client, song: Song, position: float | None) -> bool:
@@ -22,10 +22,11 @@ def is_playing(player: Player, client: Client, song: Song, position: float | Non
     return any(copy.id == song.id for copy in client.copies(playing))
 
 
-def just_played(player: Player) -> list[Song]:
-    """Return the library's songs that MPD's queue holds, up to the current one."""
+def nearby_songs(player: Player) -> list[Song]:
+    """Return the library's songs that MPD has just played, or is about to."""
     state = player.state()
-    entries = player.entries()[: state.place + 1][-_JUST_PLAYED:] if state.entry else []
+    first, end = max(0, state.place + 1 - _JUST_PLAYED), state.place + 1 + _COMING
+    entries = player.entries()[first:end] if state.entry else []
     return [found[0] for entry in entries if (found := player.song_at(entry))]
 
 

@@ -147,14 +147,14 @@ def test_the_dj(shared, player):
         assert len(player.queue()) == 12 and player.client.status()["state"] == "stop"
 
 
-def test_queue_leaves_out_what_has_just_played(shared, player, q):
+def test_queue_leaves_out_what_has_just_played_or_soon_will(shared, player, q):
     nearest = [song.title for song in shared.client.playlist("Alder").songs[1:4]]
     for title in nearest:
         player.client.add(f"{title}.flac")
-    player.client.play(2)
+    player.client.play(1)
     ran = shared.run("identify", q, "--queue", "--model", "dom", "--json", env=player.env)
-    assert player.queue()[:4] == [*nearest, "Alder"] and sorted(player.queue()) == [*TITLES]
-    assert [song["title"] for song in ran.json("playlist")[0]["songs"]] == player.queue()[3:]
+    assert player.queue()[:3] == [*nearest[:2], "Alder"] and sorted(player.queue()) == [*TITLES]
+    assert [song["title"] for song in ran.json("playlist")[0]["songs"]] == player.queue()[2:-1]
 
 
 def test_queue_says_why_nothing_follows(shared, player, q):
