@@ -24,6 +24,7 @@ Count = Annotated[int, Meta(ge=0)]  # the apps choose it, so one too large is cu
 
 _SEEDS = 8  # of an artist's songs
 _SONGS_AN_ARTIST = 5
+_PATH_STEPS = 200  # in all the walks for one path
 
 
 class Item(Struct):
@@ -79,14 +80,24 @@ async def find_path(
     directory = _directory(call)
     start, end = await directory.song(start_song_id), await directory.song(end_song_id)
     size = max(2, min(count or max_steps, limits.SONGS))
-    made = await call.client.playlist(start, recipe=Recipe("stm", size), to=end)
-    items = [_item(*pair) for pair in await _tracks(call, made.songs[1:-1], size)]
+    if end in {copy.id for copy in await call.client.copies(start)}:  # there is no way to go
+        song = await call.client.find(start)
+        ids = dict.fromkeys([start_song_id, end_song_id])
+        return SonicPath([Item(id, song.title, song.artist, song.album, 0) for id in ids])
 
-    def asked(id: str, song: ScoredSong) -> Item:
-        return Item(id, song.title, song.artist, song.album, _distance(song))
-
-    first, last = asked(start_song_id, made.songs[0]), asked(end_song_id, made.songs[-1])
-    return SonicPath([first] if start_song_id == end_song_id else [first, *items, last])
+    # A song that Navidrome lacks would leave a hole, so walk again without it.
+    lacking: list[ScoredSong] = []
+    recipe, walks = Recipe("stm", size), []
+    for _ in range(max(1, _PATH_STEPS // size)):
+        made = await call.client.playlist(start, recipe=recipe, to=end, exclude=lacking)
+        first, *between, last = made.songs
+        pairs = await _tracks(call, between, size)
+        walks.append([*(_item(*pair) for pair in pairs), _asked(end_song_id, last)])
+        if len(pairs) == len(between):
+            break
+        kept = {song.id for _, song in pairs}
+        lacking += [song for song in between if song.id not in kept]
+    return SonicPath([_asked(start_song_id, first), *max(reversed(walks), key=len)])
 
 
 @routes.add("GET", "/api/similar_artists")
@@ -137,6 +148,10 @@ def _item(track: Track, song: ScoredSong | None = None) -> Item:
     texts = track.id, track.title, track.artist, track.album
     id, title, author, album = map(str, texts)
     return Item(id, title, author, album, _distance(song) if song else 0)
+
+
+def _asked(id: str, song: ScoredSong) -> Item:
+    return Item(id, song.title, song.artist, song.album, _distance(song))
 
 
 def _distance(song: ScoredSong) -> float:

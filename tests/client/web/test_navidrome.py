@@ -73,9 +73,14 @@ def test_the_three_routes_speak_a_real_servers_ids(bar, music, scratch, monkeypa
         assert all(theirs[i["title"]].id == i["item_id"] and 0 <= i["distance"] <= 1 for i in mix)
         assert len(get("similar_tracks", item_id=oak.id, n=3)) == 3
 
-        path = get("find_path", start_song_id=oak.id, end_song_id=elm.id, count=12, max_steps=12)
-        first, *between, last = [item["item_id"] for item in path["path"]]
-        assert (first, last) == (oak.id, elm.id) and 1 <= len(between) <= 10
+        def path(end, count):
+            found = get("find_path", start_song_id=oak.id, end_song_id=end.id, count=count)
+            return [item["item_id"] for item in found["path"]]
+
+        for count in (5, 9, 12):  # many of our songs are not theirs, and must leave no holes
+            ids = path(elm, count)
+            assert (ids[0], ids[-1], len({*ids})) == (oak.id, elm.id, min(count, 9))
+        assert path(oak, 5) == [oak.id]
 
         artists = get(
             "similar_artists", artist=oak.artist_id, n=5, include_component_matches="true"
