@@ -32,8 +32,10 @@ function reveal(name) {
 /** A screen's `show` gets the address's parameters, and a signal that ends when it is left. */
 async function route() {
   const offered = tokenIn(location.hash);
-  if (offered)
-    history.replaceState(null, "", location.hash.replace(/[#?&]token=[\w-]+/, "") || "#");
+  if (offered) {
+    const rest = location.hash.replace(/token=[\w-]+&?/, "").replace(/[?&]$/, "");
+    history.replaceState(null, "", rest);
+  }
   const [wanted, query] = location.hash.slice(1).split("?");
   SCREENS[Object.hasOwn(SCREENS, wanted) ? wanted : "listen"]().catch(() => {}); // load it meanwhile
   if ((offered || !session.role) && !(await admit(offered))) return;

@@ -48,11 +48,8 @@ function outage(text) {
 }
 
 function draw(sources, wanted, trouble = "") {
-  const source =
-    sources.find((each) => each.name === wanted) ??
-    sources.find((each) => each.song) ??
-    sources.find((each) => each.live) ??
-    sources[0];
+  const shown = sources.filter((each) => !wanted || each.name === wanted);
+  const source = shown.find((each) => each.song) ?? shown.find((each) => each.live) ?? shown[0];
   const { song, position, speed, before = [], next = [], kind } = source ?? {};
   const seen = performance.now();
   if (!trouble) outage("");
@@ -66,7 +63,7 @@ function draw(sources, wanted, trouble = "") {
     drawn = key;
     const chip = ({ name }) => {
       const href = `#now?${new URLSearchParams({ source: name })}`;
-      return h("a.button", { href, ariaCurrent: name === source.name || null }, name);
+      return h("a.button", { href, ariaCurrent: name === source?.name || null }, name);
     };
     fill($("#sources"), sources.length > 1 && sources.map(chip));
     if (!song || $("#stage").dataset.key !== `${source.name} ${song.id}`) {

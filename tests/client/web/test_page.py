@@ -100,6 +100,15 @@ def test_the_room_is_named_by_keyboard_and_carried_on_in_mpd(page, site, mpd):
     mpd.client.stop()
 
 
+def test_the_first_screen_waits_for_no_chain_of_scripts(page, site):
+    asked = []
+    page.on("request", lambda request: asked.append(request.url.rpartition("/")[2]))
+    page.goto(site.link())
+    heading(page, "playing?")
+    html = site.stranger.get("/").text
+    assert "listen.js" in asked and all(f'"{n}"' in html for n in asked if n.endswith(".js"))
+
+
 def test_each_failure_to_listen_says_what_to_do(page, site, clips):
     page.goto(site.url)
     heading(page, "Come in")
@@ -169,8 +178,9 @@ def test_the_wall_follows_a_source_across_restarts_and_its_plays_are_listed(page
             done.set()
             source.join()
 
-    page.goto(site.link("now", "guest").replace("?", "?source=Stage&"))
+    page.goto(site.link("now", "guest") + "&source=Stage")
     expect(page.get_by_role("img", name="A QR code")).to_be_visible()
+    assert page.url.endswith("/#now?source=Stage")
     perform(6)
     bar.stop()
     expect(page.locator("#outage")).to_contain_text("Waiting")
@@ -196,6 +206,11 @@ def test_the_demo_needs_nothing_and_its_samples_work(page, scratch):
         until(lambda: page.locator(".hero img").evaluate("picture => picture.naturalWidth"))
         page.get_by_role("link", name="Now playing").click()
         expect(page.locator("#stage")).to_contain_text("Now playing · The bar")
+        button(page, "Full screen").click()
+        until(lambda: page.evaluate("document.fullscreenElement?.id") == "now")
+        button(page, "Full screen").click()
+        page.goto(demo.link("now") + "&source=Patio")  # a wall never shows another room
+        heading(page, "Nothing is playing")
         page.get_by_role("link", name="Plays").click()
         button(page, "Try a sample").click()
         heading(page, "A mix.flac · 5 songs")
