@@ -44,7 +44,10 @@ def only_decode(path):
 def beside_olaf(bench):
     [olaf] = [peer for peer in bench.peers if isinstance(peer, Olaf)] or [None]
     raws = [Olaf(None, bench.work / "olaf").raw(song) for song in bench.songs]
-    audio, clips = sum(raw.stat().st_size for raw in raws) / 4 / corpus.RATE, bench.clips("clean")
+    audio, clips = (
+        sum(raw.stat().st_size for raw in raws) / 4 / corpus.RATE,
+        3 * bench.clips("clean"),
+    )
     index_atoms(raws[:1])
     ours = [audio / min(seconds(index_atoms, raws) for _ in range(2))]
     theirs = [audio / min(olaf.index(bench.songs) for _ in range(2))] if olaf else []

@@ -61,13 +61,11 @@ SEARCH = """async (text) => {
 
 def phones_and_page(bench):
     clips = bench.clips("pub")
-    for size in ("library", 10_000):
-        with bench.daemon(size) as daemon, served(daemon) as site:
-            print(f"{daemon.client.status().songs:,} songs")
-            on_screen(site, clips[:12])
-            phones(site, clips[:120])
-            first_screen_and_search(site)
-            routes(site, clips[0])
+    with bench.daemon(10_000) as daemon, served(daemon) as site:
+        on_screen(site, clips[:12])
+        phones(site, clips[:120])
+        first_screen_and_search(site)
+        routes(site, Path(clips[0]))
 
 
 def large_library(bench):
