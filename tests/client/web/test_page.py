@@ -93,7 +93,8 @@ def test_the_room_is_named_by_keyboard_and_carried_on_in_mpd(page, site, mpd):
     mpd.client.seekcur(0)
     page.get_by_role("link", name="Now playing").click()
     expect(page.locator("#stage h1")).to_have_text("Alder")
-    following = page.locator("#after b").first.inner_text()
+    following = mpd.queue()[1]
+    expect(page.locator("#after b").first).to_have_text(following)
     mpd.client.next()
     expect(page.locator("#stage h1")).to_have_text(following)
     expect(page.locator("#before b").first).to_have_text("Alder")
