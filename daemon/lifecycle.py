@@ -7,7 +7,7 @@ import os
 import signal
 from collections.abc import Callable, Coroutine, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from contextlib import AsyncExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
 from tunehound.daemon import systemd
@@ -31,7 +31,7 @@ _RETRY_SECONDS = 10
 
 async def serve(config: DaemonConfig, on_ready: Callable[[], None]) -> None:
     """Run until cancelled. Requests that come while the library loads wait for it."""
-    async with AsyncExitStack() as stack:
+    with ExitStack() as stack:
         stack.enter_context(database.claim(config.store))
         stack.callback(gc.unfreeze)  # see _uncollected
         keys = DaemonKeys(config.store)
@@ -40,13 +40,13 @@ async def serve(config: DaemonConfig, on_ready: Callable[[], None]) -> None:
 
         def publish(event: Event) -> None:
             for sockets in listening:
-                sockets.events.send_multipart(wire.pack(wire.NO_REQUEST, event))
+                if not sockets.events.closed:  # a thread's last news may come after the stop
+                    sockets.events.send_multipart(wire.pack(wire.NO_REQUEST, event))
 
         async def handle(exchange: Exchange) -> None:
             await (await asyncio.shield(loaded)).handle(exchange)
 
         server = Server(handle)
-        stack.push_async_callback(server.close)
         try:
             async with asyncio.TaskGroup() as tasks:
                 tasks.create_task(_pulse(server))
@@ -62,6 +62,17 @@ async def serve(config: DaemonConfig, on_ready: Callable[[], None]) -> None:
                 log.info("ready at %s", " and ".join(each.endpoint.requests for each in listening))
         except* TunehoundError as errors:
             raise errors.exceptions[0] from None
+        finally:
+            await server.close()
+            await _end_other_tasks()
+
+
+async def _end_other_tasks() -> None:
+    """The loop is the daemon's own. No task may wake to find the store or a socket closed."""
+    while others := asyncio.all_tasks() - {asyncio.current_task()}:
+        for task in others:
+            task.cancel()
+        await asyncio.wait(others)
 
 
 def _load(config: DaemonConfig) -> Library:
@@ -116,9 +127,8 @@ def run(config: DaemonConfig) -> None:
     serving = loop.create_task(serve(config, lambda: systemd.notify("READY=1")))
     for number in (signal.SIGTERM, signal.SIGINT):
         loop.add_signal_handler(number, serving.cancel)
-    loop.run_until_complete(asyncio.wait([serving]))
-    if not serving.cancelled():
-        serving.result()
+    with suppress(asyncio.CancelledError):
+        loop.run_until_complete(serving)
     log.info("stopped")
 
 
@@ -129,7 +139,7 @@ def running(config: DaemonConfig) -> Iterator[None]:
     ready: Future[None] = Future()
     serving = loop.create_task(serve(config, lambda: ready.set_result(None)))
     with ThreadPoolExecutor(1, "daemon") as thread:
-        ended: Future[Any] = thread.submit(loop.run_until_complete, asyncio.wait([serving]))
+        ended: Future[Any] = thread.submit(loop.run_until_complete, serving)
         try:
             wait([ready, ended], return_when=FIRST_COMPLETED)
             if ended.done():

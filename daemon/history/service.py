@@ -38,7 +38,6 @@ class History:
         self._table = Table(library.store.database)
         self._thread = ThreadPoolExecutor(1, "history")
         self._live: dict[str, LiveSource] = {}
-        self._is_closed = False
 
     @asynccontextmanager
     async def following(
@@ -52,7 +51,7 @@ class History:
             await asyncio.sleep(0.05)
         if rival:
             rival.end()
-        source = LiveSource(name, self._table, self._thread, self._announce, finish)
+        source = LiveSource(name, self._table, self._thread, self._publish, finish)
         self._live[name] = source
         try:
             yield source
@@ -89,14 +88,8 @@ class History:
             await asyncio.sleep(_EXPIRY_SECONDS)
 
     def close(self) -> None:
-        self._is_closed = True
-        for source in self._live.values():
-            source.end()
+        """Wait until the sources' last plays are stored."""
         self._thread.shutdown()
-
-    def _announce(self, event: replies.Event) -> None:
-        if not self._is_closed:  # the sockets close too
-            self._publish(event)
 
     async def _read(self, work: Callable[..., Result], *arguments: Any) -> Result:
         def read() -> Result:

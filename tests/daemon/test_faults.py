@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 import random
@@ -13,13 +14,19 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from itertools import repeat
 from pathlib import Path
+from threading import Event
+from threading import enumerate as threads
 
 import numpy as np
 import pytest
 
 from music import RATE, STRANGER, TITLES, clip, write
-from rig import TUNEHOUND, Daemon, answer, code_of, is_gone, until
+from rig import PATIENCE, TUNEHOUND, Daemon, answer, code_of, is_gone, until
 from tunehound.client import Code, Failed, Match, Recipe, TunehoundError
+from tunehound.daemon.config import DaemonConfig
+from tunehound.daemon.lifecycle import running
+from tunehound.index.library.library import Library
+from tunehound.index.library.store import Store
 
 
 def contents(store):
@@ -202,6 +209,37 @@ def test_a_stop_in_mid_scan_leaves_no_worker_and_blames_no_file(
     until(lambda: all(map(is_gone, children)))
     daemon.start()
     until(lambda: daemon.titles() == list(TITLES))
+
+
+@pytest.mark.parametrize("step", ["stale", "publish"])
+def test_a_write_that_ends_as_the_daemon_stops_finds_nothing_half_closed(
+    scratch, music, monkeypatch, caplog, step
+):
+    began, closing_store, work, close = Event(), Event(), getattr(Library, step), Store.close
+
+    def held(library, *arguments):
+        result = work(library, *arguments)
+        if result:
+            began.set()
+            closing_store.wait(PATIENCE)
+        return result
+
+    def closed_after_the_write(store):
+        closing_store.set()
+        [writer] = [thread for thread in threads() if thread.name.startswith("writer")]
+        writer.join(PATIENCE)
+        close(store)
+
+    monkeypatch.setattr(Library, step, held)
+    monkeypatch.setattr(Store, "close", closed_after_the_write)
+    daemon = Daemon(scratch)
+    config = DaemonConfig(store=daemon.store, endpoint=daemon.endpoint)
+    with ThreadPoolExecutor() as beside, running(config):
+        adding = beside.submit(code_of, daemon.client.add, music)
+        assert began.wait(PATIENCE)
+    assert adding.result() == Code.NO_DAEMON
+    gc.collect()  # asyncio reports a failure that nobody awaited only then
+    assert not [record for record in caplog.records if record.levelname == "ERROR"]
 
 
 @pytest.mark.parametrize("restart", [False, True])
