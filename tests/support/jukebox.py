@@ -18,6 +18,7 @@ class Mpd:
             "state_file": folder / "state",
             "port": self.port,
             "zeroconf_enabled": "no",
+            "connection_timeout": 3600,  # or a slow test would lose `client`
             "password": "secret@read,add,control,player",
             "default_permissions": "",
         }.items()

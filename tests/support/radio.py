@@ -3,7 +3,8 @@
 import os
 import socket
 import subprocess
-from contextlib import contextmanager
+import time
+from contextlib import contextmanager, suppress
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
@@ -14,7 +15,7 @@ from rig import free_ports, need, until
 
 class Icecast:
     def __init__(self, folder, burst=65536):
-        self.port, self.config, self.sources = free_ports(), folder / "icecast.xml", []
+        self.port, self.config = free_ports(), folder / "icecast.xml"
         self.url = f"http://127.0.0.1:{self.port}/live"
         # It refuses to run as root.
         owner = "<changeowner><user>nobody</user><group>nogroup</group></changeowner>"
@@ -39,32 +40,29 @@ class Icecast:
         with socket.socket() as probe:
             return probe.connect_ex(("127.0.0.1", self.port)) == 0
 
-    def broadcast(self, file, start=0):
-        """Play a file as MP3, in real time."""
-        target = f"icecast://source:secret@127.0.0.1:{self.port}/live"
-        reading = ["-re", "-ss", str(start), "-i", file]
-        form = ["-b:a", "128k", "-f", "mp3", "-content_type", "audio/mpeg"]
-        command = [need("ffmpeg"), "-v", "quiet", "-nostdin", *reading, *form, target]
-        self.sources.append(subprocess.Popen(command))
-        until(self.is_on_air)
-        return self.sources[-1]
-
-    def source(self, mime):
-        """Return a socket on which to send a stream's own bytes."""
+    def broadcast(self, tenths, mime, began):
+        """Send the bytes of each tenth of a second at its time by the clock, until `stop`."""
         source = socket.create_connection(("127.0.0.1", self.port))
         head = "PUT /live HTTP/1.0\r\nAuthorization: Basic c291cmNlOnNlY3JldA==\r\n"
         source.sendall(f"{head}Content-Type: {mime}\r\n\r\n".encode())
         assert b" 200 " in source.recv(1000)
-        return source
+
+        def send():
+            with source, suppress(OSError):
+                for number, piece in enumerate(tenths, 1):
+                    time.sleep(max(0, began + number / 10 - time.time()))
+                    source.sendall(piece)
+
+        Thread(target=send, daemon=True).start()
+        until(self.is_on_air)
 
     def is_on_air(self):
         with urlopen(f"http://127.0.0.1:{self.port}/status-json.xsl") as status:
             return b"listenurl" in status.read()
 
     def stop(self):
-        for process in (self.process, *self.sources):
-            process.kill()
-            process.wait()
+        self.process.kill()
+        self.process.wait()
 
     def __enter__(self):
         self.start()

@@ -8,6 +8,8 @@ import socket
 import subprocess
 import sys
 import time
+from contextlib import suppress
+from itertools import cycle
 from pathlib import Path
 from queue import Queue
 from threading import Thread
@@ -19,6 +21,9 @@ from tunehound.client import Client, Match, NoMatch, TunehoundError
 
 TUNEHOUND = Path(sys.executable).with_name("tunehound")
 PATIENCE = 180  # seconds, after which a test has hung; the first daemon compiles
+
+# Each process has its own, below those that Linux hands out, so none is taken before it is used.
+_PORTS = cycle(range(10_000, 32_000, 2)[os.getpid() % 110 * 100 :][:100])
 
 
 def lack(what):
@@ -41,13 +46,11 @@ def until(condition):
 def free_ports():
     """Return a loopback port whose successor is free too."""
     while True:
-        with socket.socket() as first, socket.socket() as second:
-            first.bind(("127.0.0.1", 0))
-            try:
-                second.bind(("127.0.0.1", first.getsockname()[1] + 1))
-            except OSError:
-                continue
-            return first.getsockname()[1]
+        port = next(_PORTS)
+        with socket.socket() as first, socket.socket() as second, suppress(OSError):
+            first.bind(("127.0.0.1", port))
+            second.bind(("127.0.0.1", port + 1))
+            return port
 
 
 def answer(replies):

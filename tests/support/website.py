@@ -14,11 +14,11 @@ from rig import PATIENCE, TUNEHOUND, need, run
 class Website:
     """`owner` and `guest` are HTTP clients with those tokens, and `stranger` has none."""
 
-    def __init__(self, folder, env, *arguments):
+    def __init__(self, folder, env, *arguments, port=0):
         (folder / "tmp").mkdir(exist_ok=True)
         own = {"XDG_STATE_HOME": str(folder / "state"), "TMPDIR": str(folder / "tmp")}
         self.folder, self.env, self.arguments = folder, env | own, arguments
-        self.log, self.port = folder / "web.log", 0
+        self.log, self.port = folder / "web.log", port
         self.secrets = folder / "state/tunehound/web"
 
     def start(self):

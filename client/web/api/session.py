@@ -12,6 +12,7 @@ from tunehound.client.web.routing import COOKIE, Call, Routes
 from tunehound.client.web.tokens import link
 from tunehound.daemon.protocol.wire import Message
 from tunehound.index.errors import Code
+from tunehound.index.settings import THRESHOLD
 
 routes = Routes()
 
@@ -25,6 +26,7 @@ class Session(Message, frozen=True, tag="session"):
     samples: tuple[str, ...]  # the demo's
     clip_bytes: int
     mix_bytes: int
+    threshold: float = THRESHOLD  # the match sum above which a song is named
 
 
 @routes.add("GET", "/api/session", guests=True)

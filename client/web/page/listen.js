@@ -6,7 +6,6 @@ import { openMicrophone } from "./microphone.js";
 import { pause } from "./player.js";
 import { cover, modelTabs, songList, toolbar, warp } from "./songs.js";
 
-const THRESHOLD = 1.85;
 const WORDS = {
   idle: ["What’s playing?", "Tap the record, and hold your phone toward the music."],
   opening: ["One moment…", "Allow the microphone, if your browser asks."],
@@ -112,10 +111,10 @@ function showLevel(level) {
 }
 
 function showProgress({ heard, match_sum }) {
-  $("#sum").value = match_sum / THRESHOLD;
+  $("#sum").value = match_sum / session.threshold;
   $("#record").style.setProperty("--sum", $("#sum").value);
   fill($("#heard"), `${heard.toFixed(1)} s`);
-  fill($("#sum-text"), `${Math.max(0, match_sum).toFixed(2)} / ${THRESHOLD}`);
+  fill($("#sum-text"), `${Math.max(0, match_sum).toFixed(2)} / ${session.threshold}`);
 }
 
 function answer(match) {

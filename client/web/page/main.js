@@ -13,6 +13,7 @@ const WAY_IN =
   "Scan the QR code on the screen in the room. If this server is yours, `tunehound web --links` prints your link.";
 
 let visit = new AbortController();
+let turns = 0;
 
 function reveal(name) {
   visit.abort();
@@ -31,6 +32,7 @@ function reveal(name) {
 
 /** A screen's `show` gets the address's parameters, and a signal that ends when it is left. */
 async function route() {
+  const turn = ++turns;
   const offered = tokenIn(location.hash);
   if (offered) {
     const rest = location.hash.replace(/token=[\w-]+&?/, "").replace(/[?&]$/, "");
@@ -41,9 +43,8 @@ async function route() {
   if ((offered || !session.role) && !(await admit(offered))) return;
   const allowed = session.role === "owner" ? Object.keys(SCREENS) : ["listen", "now"];
   const name = allowed.includes(wanted) ? wanted : "listen";
-  const left = reveal(name);
-  const screen = await SCREENS[name]();
-  if (!left.aborted) screen.show(new URLSearchParams(query), left);
+  const screen = await SCREENS[name](); // first, or a tap on its buttons would be lost
+  if (turn === turns && session.role) screen.show(new URLSearchParams(query), reveal(name));
 }
 
 async function admit(offered) {

@@ -13,10 +13,10 @@ import pytest
 import soundfile
 from pytest import approx
 
-from music import RATE, STRANGER, clip, write
+from music import RATE, STRANGER, clip, ffmpeg, song, write
 from radio import Icecast
 from rig import code_of, free_ports, until
-from tunehound.client import Client, Gap, Outage, Play
+from tunehound.client import Client, Gap, Outage, Play, Unknown
 from tunehound.client.aio import AsyncClient
 
 SET = [("Alder", 0, 40), ("Birch", 40, 80), (None, 80, 120), ("Birch", 120, 160)]
@@ -114,9 +114,12 @@ def test_a_gap_is_an_outage_within_one_play(stocked):
     client = stocked.start().client
 
     def audio():
-        yield from np.array_split(clip(0, 0, 20), 20)
+        yield from np.array_split(clip(0, 0, 19), 19)
+        sent = time.monotonic()
+        yield clip(0, 19, 1)
         [source] = client.now()
-        assert source.live and source.play.open and source.position == approx(20, abs=1)
+        assert source.live and source.play.open
+        assert 19 < source.position < 21 + time.monotonic() - sent
         yield from (Gap(10 * RATE), Gap(10 * RATE))
         assert not client.now()[0].live
         yield from np.array_split(clip(0, 40, 20), 20)
@@ -139,7 +142,9 @@ def playing(daemon, past):
 
 
 def test_an_open_play_outlives_the_daemon_and_the_listener_as_one_row(stocked):
-    command = "identify", "--follow", "--name", "bar", "-"
+    def listening(second):
+        naming = "--name", "bar", "--started", f"2027-01-01 12:00:{second:02}"
+        return stocked.watch("identify", "--follow", *naming, "-", stdin=subprocess.PIPE)
 
     def send(listener, start, seconds, is_first=False):
         wave = io.BytesIO()
@@ -148,39 +153,42 @@ def test_an_open_play_outlives_the_daemon_and_the_listener_as_one_row(stocked):
         listener.process.stdin.write(header * is_first + wave.getvalue()[44:])
         listener.process.stdin.flush()
 
-    with stocked.start().watch(*command, stdin=subprocess.PIPE) as listener:
+    stocked.start()
+    with listening(0) as listener:
         send(listener, 0, 20, is_first=True)
         first = playing(stocked, 19).play
         stocked.stop(signal.SIGKILL)
         stocked.start()
         send(listener, 20, 20)
         assert playing(stocked, 39).play.started == first.started
-    with stocked.watch(*command, stdin=subprocess.PIPE) as listener:
+    with listening(40) as listener:
         send(listener, 40, 20, is_first=True)
         assert playing(stocked, 59).play.started == first.started
     until(lambda: not any(entry.open for entry in stocked.client.history()))
     [play] = [entry for entry in stocked.client.history() if isinstance(entry, Play)]
-    assert play.song.title == "Alder" and play.end > 35
+    assert play.song.title == "Alder" and play.end > 42
 
 
-def test_an_icecast_station_that_drops_keeps_its_time_and_its_play(stocked, music, scratch):
-    stocked.start()
-    with Icecast(scratch) as icecast:
+def test_an_icecast_station_that_drops_keeps_its_time_and_its_play(stocked, scratch):
+    long = write(scratch / "long.wav", np.concatenate([song(n) for n in (30, 31, 32)]))
+    stocked.start().client.add(long)
+    mp3 = ffmpeg("-i", long, "-b:a", "128k", "-f", "mp3", "-")
+    tenths = [mp3[at : at + 1600] for at in range(0, len(mp3), 1600)]
+    with Icecast(scratch, burst=300_000) as icecast:  # it makes good a slow reconnection
         (scratch / "radio.pls").write_text(f"[playlist]\nFile1={icecast.url}\n")
         command = "identify", "--follow", "--name", "radio", scratch / "radio.pls"
-        icecast.broadcast(music / "Alder.flac")
-        began = time.time()
+        icecast.broadcast(tenths, "audio/mpeg", began := time.time())
         with stocked.watch(*command):
             source = playing(stocked, 0)
             assert unix(source.play.started) - source.play.offset == approx(began, abs=2)
             assert stocked.run(*command, "--json").json()[-1]["code"] == "in_use"
-            icecast.stop()
             dropped = time.time()
+            icecast.stop()
             time.sleep(3)  # the fault itself
             icecast.start()
-            icecast.broadcast(music / "Alder.flac", time.time() - began)
             back = time.time()
+            icecast.broadcast(tenths[round(10 * (back - began)) :], "audio/mpeg", back)
             until(lambda: unix(next(stocked.client.history()).ended) > back + 1)
-            play, outage = stocked.client.history()
+            play, outage = (e for e in stocked.client.history() if not isinstance(e, Unknown))
     assert isinstance(play, Play) and isinstance(outage, Outage)
     assert (unix(outage.started), unix(outage.ended)) == approx((dropped, back), abs=2)

@@ -2,7 +2,7 @@
 
 import subprocess
 import time
-from threading import Thread
+from itertools import cycle
 
 import numpy as np
 import pytest
@@ -43,23 +43,13 @@ def test_it_goes_on_when_an_ogg_station_changes_its_channels_and_rate(scratch, c
         for hz, channels, rate in songs
     ]
 
+    tenths = [piece for link in links for piece in np.array_split(np.frombuffer(link, "u1"), 40)]
     troubles = []
-
-    def send():
-        began = time.monotonic()
-        for tenth, piece in enumerate(
-            piece for link in links for piece in np.array_split(np.frombuffer(link, "u1"), 40)
-        ):
-            time.sleep(max(0, began + tenth / 10 - time.monotonic()))
-            source.sendall(piece)
-
-    with Icecast(scratch) as icecast, icecast.source("application/ogg") as source:
-        (sender := Thread(target=send)).start()
-        until(icecast.is_on_air)
+    with Icecast(scratch) as icecast:
+        icecast.broadcast(cycle(tenths), "application/ogg", time.time())
         with Station(icecast.url, troubles.append) as station:
             heard = tones(station)
             assert all(hz in heard for hz in (800, 1200)) and not troubles
-        sender.join()
 
 
 def test_live_hls(scratch):

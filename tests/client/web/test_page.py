@@ -1,6 +1,7 @@
 """Chromium goes through each screen, with a WAV file as its microphone."""
 
 import tempfile
+import time
 from pathlib import Path
 from threading import Event, Thread
 
@@ -9,13 +10,20 @@ import pytest
 from playwright.sync_api import expect
 
 from jukebox import Mpd
-from music import RATE, clip
-from rig import until
+from music import RATE, SECONDS, clip
+from rig import free_ports, until
 from website import Website, chromium
 
 expect.set_options(timeout=60_000)
 
+# Keeps what shows only for a moment, which a slow test would miss.
 SPY = """
+window.shown = { level: 0, toast: "", sum: "" };
+new MutationObserver(() => {
+  shown.level = Math.max(shown.level, document.querySelector("#level")?.value ?? 0);
+  shown.toast ||= document.querySelector("#toast")?.textContent;
+  shown.sum ||= document.querySelector("#sum-text")?.textContent;
+}).observe(document, { subtree: true, childList: true, attributes: true });
 const open = navigator.mediaDevices?.getUserMedia.bind(navigator.mediaDevices);
 if (open) navigator.mediaDevices.getUserMedia = async (wishes) => {
   const stream = await open(wishes);
@@ -35,7 +43,10 @@ def mpd(music):
 @pytest.fixture(scope="module")
 def site(bar, mpd):
     env = bar.env | mpd.env | {"TUNEHOUND_WEB_URL": "http://bar.test/"}
-    with tempfile.TemporaryDirectory() as folder, Website(Path(folder), env) as site:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        Website(Path(folder), env, port=free_ports()) as site,
+    ):
         yield site
 
 
@@ -73,24 +84,30 @@ def saved(page, name):
 
 
 def is_playing_past(page, seconds):
-    until(lambda: page.locator("audio").evaluate("a => !a.paused && a.currentTime") > seconds)
+    reached = "({played}) => played.length && played.end(played.length - 1)"
+    until(lambda: page.locator("audio").evaluate(reached) > seconds)
 
 
 def test_the_room_is_named_by_keyboard_and_carried_on_in_mpd(page, site, mpd):
     page.context.grant_permissions(["microphone"])
     page.add_init_script(SPY)
+    mpd.client.repeat(1)
+    mpd.client.single(1)  # however long the test takes, the song stays on
     page.goto(site.link())
     button(page, "Listen").press("Enter")
     heading(page, "Alder")
     assert page.evaluate("[microphone.readyState, granted.noiseSuppression]") == ["ended", False]
-    assert page.locator("#level").evaluate("bar => bar.value") > 0.2
+    assert page.evaluate("shown.level") > 0.2 and page.evaluate("shown.sum") == "0.00 / 1.85"
     assert "token" not in page.url
     button(page, "Smooth flow").click()
-    button(page, "Carry on in MPD").click()
-    expect(page.locator("#toast")).to_contain_text("MPD is playing")
-    assert mpd.queue()[0] == "Alder" and float(mpd.client.status()["elapsed"]) > 30.5
+    clicked = time.monotonic()
+    with page.expect_request("**/api/mpd?*") as asked:
+        button(page, "Carry on in MPD").click()
+    assert "MPD is playing" in until(lambda: page.evaluate("shown.toast"))
+    place = min(float(asked.value.url.rpartition("position=")[2]), SECONDS - 1)
+    since = (float(mpd.client.status()["elapsed"]) - place + 1) % SECONDS
+    assert mpd.queue()[0] == "Alder" and place > 30 and since < time.monotonic() - clicked + 2
 
-    mpd.client.seekcur(0)
     page.get_by_role("link", name="Now playing").click()
     expect(page.locator("#stage h1")).to_have_text("Alder")
     following = mpd.queue()[1]
@@ -99,6 +116,16 @@ def test_the_room_is_named_by_keyboard_and_carried_on_in_mpd(page, site, mpd):
     expect(page.locator("#stage h1")).to_have_text(following)
     expect(page.locator("#before b").first).to_have_text("Alder")
     mpd.client.stop()
+
+
+def test_no_button_shows_before_its_script_has_come(page, site):
+    held = []
+    page.route("**/listen.js", lambda route: held.append(route))
+    page.goto(site.link(), wait_until="commit")
+    until(lambda: page.evaluate("localStorage.length") and held)
+    assert button(page, "Listen").is_hidden()
+    held[0].continue_()
+    heading(page, "playing?")
 
 
 def test_the_first_screen_waits_for_no_chain_of_scripts(page, site):
@@ -168,7 +195,9 @@ def test_the_wall_follows_a_source_across_restarts_and_its_plays_are_listed(page
     def perform(number):
         def room():
             yield from np.array_split(clip(number, 0, 25), 25)
-            done.wait()
+            for piece in np.array_split(clip(number, 25, 30), 600):  # or it would count as off
+                if not done.wait(0.2):
+                    yield piece
 
         heard = bar.client.identify(room(), RATE, follow=True, name="Stage", playlists=())
         done = Event()

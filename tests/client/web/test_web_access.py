@@ -77,7 +77,7 @@ def test_other_sites_are_refused(site):
 def test_https_a_proxy_and_tokens_that_last_until_withdrawn(bar, scratch):
     plain = f"127.0.0.1:{free_ports()}"
     options = "--host", "0.0.0.0", "--plain", plain, "--url", "https://bar.test/music"
-    site = Website(scratch, bar.env, *options)
+    site = Website(scratch, bar.env, *options, port=free_ports())
     with site:
         first, kept = site.line, (site.secrets / "certificate.pem").read_bytes()
         assert first["url"].startswith("https://") and first["token"] not in first["url"]
@@ -100,10 +100,10 @@ def test_https_a_proxy_and_tokens_that_last_until_withdrawn(bar, scratch):
         assert site.client(renewed["guest_token"]).get("/api/now").status_code == 200
         assert site.owner.get("/api/now").status_code == 200
 
-        for _ in range(limits.GUEST_QUERIES_A_MINUTE):
-            site.guest.headers["authorization"] = f"Bearer {renewed['guest_token']}"
-            assert site.guest.post("/api/identify").status_code == 415
-        assert refusal(site.guest.post("/api/identify")) == (429, "busy")
+        site.guest.headers["authorization"] = f"Bearer {renewed['guest_token']}"
+        most = limits.GUEST_QUERIES_A_MINUTE  # a new minute may begin on the way
+        answers = [refusal(site.guest.post("/api/identify")) for _ in range(2 * most + 1)]
+        assert {*answers[:most]} == {(415, "not_audio")} and (429, "busy") in answers
         elsewhere = {"x-forwarded-for": "192.0.2.9"}
         assert site.guest.post("/api/identify", headers=elsewhere).status_code == 415
 
@@ -150,15 +150,15 @@ def test_uploads_past_a_limit_are_refused_before_they_are_sent(site):
         connection = stack.enter_context(socket.create_connection(("127.0.0.1", site.port)))
         token = f"Authorization: Bearer {site.line['token']}"
         head = [f"POST /api/{route} HTTP/1.1", "Host: localhost", token, f"Content-Length: {size}"]
-        connection.sendall("\r\n".join([*head, "", ""]).encode())
+        connection.sendall("\r\n".join([*head, "Expect: 100-continue", "", ""]).encode())
         return connection
 
     with ExitStack() as stack:
         assert b" 413 " in begin("identify", limits.CLIP_BYTES["owner"] + 1).recv(100)
         assert b" 413 " in begin("tracklist", limits.MIX_BYTES + 1).recv(100)
         for _ in range(limits.MIXES):
-            begin("tracklist", 1000)
-        until(lambda: site.owner.post("/api/tracklist").status_code == 429)
+            assert b" 100 " in begin("tracklist", 1000).recv(100)
+        assert site.owner.post("/api/tracklist").status_code == 429
     until(lambda: site.owner.post("/api/tracklist").status_code == 415)
     listen = site.owner.post("/api/listens?rate=16000").json()["id"]
     unmeasured = iter([bytes(limits.CHUNK_BYTES), bytes(2)])
