@@ -11,6 +11,7 @@ import xxhash
 from msgspec import Struct
 
 from tunehound.index.errors import Code
+from tunehound.index.song import SongId
 
 AUDIO_SUFFIXES = (
     *(".aac", ".ac3", ".aif", ".aifc", ".aiff", ".amr", ".ape", ".au", ".caf", ".dsf", ".flac"),
@@ -46,12 +47,13 @@ class Sighting(NamedTuple):
     sheets: int = 0  # see File
 
 
-class Removal(NamedTuple):
-    """A song that the user took out of the library, to know it again after a retagging."""
+class Trace(NamedTuple):
+    """What is kept of a song that has left the library, to know it again after a retagging."""
 
     digest: int  # its sound's id; or, as format 1 kept none, its file's `audio_digest`
     start: float
     end: float | None
+    id: SongId | None = None  # that it comes back with; None if the user removed it
 
 
 class File(Struct, frozen=True, gc=False):
@@ -67,7 +69,8 @@ class File(Struct, frozen=True, gc=False):
     video: bool = False
     sheets: int | None = 0  # digest of the CUE sheets near it; None has its tags read again
     ends: tuple[float, ...] = ()  # seconds at which its tracks end, if it is an image
-    removals: tuple[Removal, ...] = ()
+    removals: tuple[Trace, ...] = ()
+    retired: tuple[Trace, ...] = ()  # songs that it held while its sheet cut it otherwise
     removed_with: str | None = ""  # the folder, if it went with one; None if that is not known
 
 

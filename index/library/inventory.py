@@ -27,6 +27,7 @@ class Inventory:
         self.failures: dict[str, TunehoundError] = {}
         self.songs = {song.id: song for song in store.songs()}  # ascending, hidden ones too
         self.hidden: set[str] = set()  # paths
+        self.old_removals: set[str] = set()  # paths that format 1 removed, keeping no sound's id
         self.news: Changes = []
         self.has_changed = False  # since the last snapshot, if only in what users never see
         self._twins: dict[bytes, tuple[str, ...]] = {}  # paths, by fingerprint
@@ -50,9 +51,9 @@ class Inventory:
         """Return the known files that have the same content."""
         return [self.files[path] for path in sorted(self._twins.get(file.fingerprint, ()))]
 
-    def removed_from(self, sounds: Iterable[SoundId]) -> list[str]:
-        """Return files from which the user removed one of these sounds."""
-        return [self._removed[sound] for sound in sounds if sound in self._removed]
+    def removed_from(self, digests: Iterable[int | None]) -> list[str]:
+        """Return files from which the user removed a song with one of these digests."""
+        return [self._removed[digest] for digest in digests if digest in self._removed]
 
     def remember(self, folders: Iterable[str]) -> Changes:
         if not (new := set(folders) - set(self.folders)):
@@ -126,9 +127,13 @@ class Inventory:
             if songs:
                 self._at[path] = tuple(self._unchanged(song) for song in songs)
                 arrived += self._at[path]
+        highest = next(reversed(self.songs), 0)
+        has_returned = any(song.id < highest and song.id not in self.songs for song in arrived)
         for song in sorted(arrived, key=lambda song: song.id):
             self.songs[song.id] = song
             gone.discard(song.id)
+        if has_returned:
+            self.songs = dict(sorted(self.songs.items()))
         for song_id in gone:
             del self.songs[song_id]
         after = dict(self._shown_at(stored))
@@ -151,6 +156,8 @@ class Inventory:
         self.files[file.path] = file
         for removal in file.removals:
             self._removed[removal.digest] = file.path
+        if file.state == "removed" and file.removed_with is None:
+            self.old_removals.add(file.path)
         if file.state in ("song", "removed"):
             self._twins[file.fingerprint] = (*self._twins.get(file.fingerprint, ()), file.path)
         if file.state != "ignored" and self.exclusions.hides(file):
@@ -167,6 +174,7 @@ class Inventory:
                     del self._removed[removal.digest]
             self.failures.pop(path, None)
             self.hidden.discard(path)
+            self.old_removals.discard(path)
 
 
 def _change(before: Song | None, after: Song) -> Change | None:

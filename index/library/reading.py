@@ -35,6 +35,7 @@ class Order(NamedTuple):
     ends: tuple[float, ...] = ()  # of the spans that are analysed already; the last is the file's
     image: Image | None = None  # from a sheet beside it
     removed: tuple[int, ...] | None = None  # if it was: the digests to know it by, if any
+    digest: bool = False  # whether its `audio_digest` is wanted in any case
     weights: bytes = b""  # of the pretrained model, if it is to describe the songs
 
 
@@ -61,17 +62,19 @@ class Reading(NamedTuple):
     sheet: str = ""  # unless that is embedded
     video: bool = False
     problem: str = ""  # why its sheet cannot be used
-    removed: int | None = None  # its `audio_digest`, if it is what was removed, and so is not read
+    digest: int | None = None  # its `audio_digest`, if the order needed that
+    removed: bool = False  # it is what was removed, and so has not been decoded
 
 
 def read(order: Order) -> Reading:
     with _explained():
-        if order.removed is not None:
-            with open_source(order.path) as source:
-                digest = audio_digest(source)
-            if not order.removed or digest in order.removed:
-                return Reading((), removed=digest)
-        return _read(order)
+        if order.removed is None and not order.digest:
+            return _read(order)
+        with open_source(order.path) as source:
+            digest = audio_digest(source)
+        if order.removed is not None and (not order.removed or digest in order.removed):
+            return Reading((), digest=digest, removed=True)
+        return _read(order)._replace(digest=digest)
 
 
 def read_description(order: DescriptionOrder) -> Description:

@@ -26,7 +26,7 @@ CREATE TABLE files (
     video INTEGER NOT NULL DEFAULT 0,
     sheets INTEGER,
     ends TEXT,  -- JSON
-    removals TEXT,  -- JSON
+    removals TEXT,  -- JSON, with the retired songs
     removed_with BLOB
 );
 CREATE TABLE sounds (

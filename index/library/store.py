@@ -14,7 +14,7 @@ from tunehound.index.library.checksums import FACTS_HOLD
 from tunehound.index.library.cue import Track
 from tunehound.index.library.database import Database
 from tunehound.index.library.embeddings import IS_WHOLE, Embeddings
-from tunehound.index.library.files import File, Removal, Stamp
+from tunehound.index.library.files import File, Stamp, Trace
 from tunehound.index.library.sounds import Lineage, Sounds
 from tunehound.index.model.description import sounds_of
 from tunehound.index.profile.speech import is_speech
@@ -186,7 +186,8 @@ class Store:
 
     def _put_file(self, file: File) -> None:
         outcome = file.state, file.code, file.message, file.named, file.video, file.sheets
-        lists = (msgspec.json.encode(x).decode() if x else None for x in (file.ends, file.removals))
+        traces = *file.removals, *file.retired
+        lists = (msgspec.json.encode(x).decode() if x else None for x in (file.ends, traces))
         folder = None if file.removed_with is None else os.fsencode(file.removed_with)
         values = *file.stamp, file.fingerprint, *outcome, *lists, folder
         places = ", ".join(f"?{number}" for number in range(2, len(values) + 2))
@@ -224,7 +225,8 @@ class Store:
 
 
 def _file(path: bytes, size: int, modified_ns: int, changed_ns: int, *row: Any) -> File:
-    fingerprint, state, code, message, named, video, sheets, ends, removals, folder = row
+    fingerprint, state, code, message, named, video, sheets, ends, text, folder = row
+    traces = msgspec.json.decode(text, type=tuple[Trace, ...]) if text else ()
     return File(
         os.fsdecode(path),
         Stamp(size, modified_ns, changed_ns),
@@ -236,6 +238,7 @@ def _file(path: bytes, size: int, modified_ns: int, changed_ns: int, *row: Any) 
         bool(video),
         sheets,
         msgspec.json.decode(ends, type=tuple[float, ...]) if ends else (),
-        msgspec.json.decode(removals, type=tuple[Removal, ...]) if removals else (),
+        traces and tuple(trace for trace in traces if trace.id is None),
+        traces and tuple(trace for trace in traces if trace.id is not None),
         os.fsdecode(folder) if folder else None if folder is None else "",
     )

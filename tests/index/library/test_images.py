@@ -94,6 +94,75 @@ def test_an_unusable_sheet_is_reported_and_its_audio_indexed(library, folder, te
     assert list(ids(library)) == ["A", "B", "C"]
 
 
+def embed(folder, text):
+    (folder / "album.cue").unlink(missing_ok=True)
+    tagged = FLAC(folder / "album.flac")
+    tagged["cuesheet"] = text
+    tagged.save()
+
+
+def put_beside(folder, text):
+    (folder / "album.cue").write_text(text)
+
+
+MISHAPS = {
+    "emptied": "",
+    "half saved": sheet()[:-8],
+    "a track short": sheet(("A", 0), ("B", 12)),
+    "past the end": sheet(("A", 0), ("B", 12), ("C", 42)),
+    "a wrong time": sheet(("A", 0), ("B", 2), ("C", 4)),
+}
+
+
+@pytest.mark.parametrize("save", [put_beside, embed])
+@pytest.mark.parametrize("mishap", MISHAPS)
+def test_tracks_come_back_as_they_were_when_their_sheet_is_mended(tmp_path, folder, save, mishap):
+    save(folder, sheet())
+    with opened(tmp_path / "store") as library:
+        scan(library, folder)
+        scan(library, write(folder.parent / "later.flac", clip(5)))
+        library.remove([library.snapshot.songs[1]], [])
+        save(folder, MISHAPS[mishap])
+        scan(library, folder)
+        assert library.snapshot.songs.keys() != {2, 3, 4}
+    with opened(tmp_path / "store") as library:
+        save(folder, sheet(("A", 0), ("B", 13), ("C", 24)))
+        assert not scan(library, folder).failures
+        assert [*ids(library).items()] == [("B", 2), ("C", 3), ("later", 4)]
+        assert [song.id for song in library.snapshot.search("", after=2)] == [3, 4]
+
+
+def test_tracks_come_back_after_their_image_was_unreadable_or_cut_short(library, folder):
+    scan(library, folder)
+    library.remove([library.snapshot.songs[2]], [])
+    content = (image := folder / "album.flac").read_bytes()
+    for length in (10, None, len(content) // 2, None):
+        image.write_bytes(content[:length])
+        scan(library, folder)
+        assert length or ids(library) == {"A": 1, "C": 3}
+
+
+def test_a_removed_image_stays_out_while_its_embedded_sheet_is_unusable(library, folder):
+    embed(folder, sheet())
+    scan(library, folder)
+    library.remove(list(library.snapshot.songs.values()), [])
+    for text in ("nonsense", sheet()):
+        embed(folder, text)
+        scan(library, folder)
+        assert not ids(library)
+
+
+def test_other_music_takes_no_id_from_retired_tracks(library, folder):
+    scan(library, folder)
+    put_beside(folder, "nonsense")
+    scan(library, folder)
+    write(folder / "album.flac", np.concatenate([clip(n, 0, 12) for n in (5, 6, 7)]))
+    scan(library, folder)
+    put_beside(folder, sheet())
+    scan(library, folder)
+    assert ids(library) == {"A": 6, "B": 7, "C": 8}
+
+
 def test_an_embedded_sheet_yields_to_one_beside_and_two_of_those_count_once(library, folder):
     tagged = FLAC(folder / "album.flac")
     tagged["cuesheet"] = sheet(("X", 0), ("Y", 12), ("Z", 24))

@@ -99,6 +99,20 @@ def test_an_old_removal_outlives_retagging_but_not_other_music(root, scanned_fir
         assert changes(scan(library, cedar.parent, asked=False)) == [("added", "Pine")]
 
 
+def test_an_old_removal_outlives_being_moved_and_retagged_at_once(root):
+    path = root / "music" / "Cedar.flac"
+    with opened(root / "store") as library:
+        scan(library, path.parent, asked=False)
+        for name in ("01.flac", "02.flac"):
+            tagged = mutagen.File(path := path.rename(path.with_name(name)))
+            tagged["comment"] = name * 5000
+            tagged.save()
+            assert not scan(library, path.parent, asked=False).changes
+        write(path.with_name("new.flac"), clip(9, 0, 12))
+        assert changes(scan(library, path.parent, asked=False)) == [("added", "new")]
+        assert changes(scan(library, path)) == [("added", "Cedar")]
+
+
 def test_the_daemon_gives_the_old_answers(root):
     (root / "music" / "album.cue").unlink()
     with Daemon(root) as daemon:
