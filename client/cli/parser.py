@@ -4,6 +4,7 @@ import os
 import re
 from argparse import Action, ArgumentParser, Namespace
 from collections.abc import Sequence
+from itertools import takewhile
 from typing import Any, NoReturn
 
 from tunehound.client.cli.output import Output, safe
@@ -12,10 +13,13 @@ from tunehound.client.config import Config
 SHELLS = "bash", "zsh", "fish"
 
 _BAD_CHOICE = re.compile(r"(.*invalid choice: '(.*)') \(choose from (.*)\)")
+_LONG_OPTION = re.compile(r"--?[A-Za-z][\w-]+")
 
 
 class Parser(ArgumentParser):
     """Its commands' parsers are of this class too."""
+
+    _typed: Sequence[str] = ()
 
     def read(self, arguments: Sequence[str]) -> Namespace:
         """When a shell asks for completions, print those instead, and exit."""
@@ -25,9 +29,25 @@ class Parser(ArgumentParser):
             autocomplete(self, always_complete_options=False)
         return self.parse_args(arguments)
 
+    def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
+        """Each command refuses what it does not know: only it can tell what was meant."""
+        self._typed = args
+        options, unknown = super().parse_known_args(args, namespace)
+        if unknown and "_ARGCOMPLETE" not in os.environ:
+            self._typed = unknown
+            self.error(f"unrecognized arguments: {' '.join(unknown)}")
+        return options, unknown
+
     def error(self, message: str) -> NoReturn:
         from difflib import get_close_matches
 
+        known = [name for name in self._option_string_actions if name.startswith("--")]
+        for word in takewhile("--".__ne__, self._typed):
+            flag = word.partition("=")[0]
+            if _LONG_OPTION.fullmatch(flag) and not any(name.startswith(flag) for name in known):
+                names = [name[2:] for name in known]
+                if close := get_close_matches(flag.lstrip("-").lower(), names, 1, 0.7):
+                    super().error(safe(f"there is no option {flag}; did you mean --{close[0]}?"))
         if bad := _BAD_CHOICE.fullmatch(message):
             choices = re.findall(r"[\w-]+", bad[3])
             if close := get_close_matches(bad[2].lower(), choices, n=1):

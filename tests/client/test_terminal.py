@@ -24,8 +24,19 @@ def test_bash_completes_from_the_parser(typed, offered):
     assert ran.stdout.split() == [offered]
 
 
-@pytest.mark.parametrize(("typed", "meant"), [("playlsit", "playlist"), ("model ad", "add")])
-def test_a_misspelt_command_gets_a_suggestion(typed, meant):
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ("playlsit", "playlist"),
+        ("model ad", "add"),
+        ("history --formt csv", "--format"),
+        ("identify --folow", "--follow"),
+        ("ncd rebuild --neighbors=3", "--neighbours"),
+        ("songs -json", "--json"),
+        ("--verison", "--version"),
+    ],
+)
+def test_a_misspelt_command_or_option_gets_a_suggestion(typed, meant):
     ran = run(*typed.split())
     assert ran.status == 2 and f"did you mean {meant}?" in ran.errors
 
