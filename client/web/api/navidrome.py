@@ -3,9 +3,10 @@
 Every id here is Navidrome's. Its other parameters are passed over.
 """
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 from msgspec import Meta, Struct
 
@@ -22,9 +23,13 @@ routes = Routes()
 
 Count = Annotated[int, Meta(ge=0)]  # the apps choose it, so one too large is cut, not refused
 
+Thing = TypeVar("Thing")
+
 _SEEDS = 8  # of an artist's songs
 _SONGS_AN_ARTIST = 5
-_PATH_STEPS = 200  # in all the walks for one path
+_WALKS = 6  # at most, for one path
+_SPARE = 1.1
+_LONGEST_WALK = 1000  # as a Recipe allows
 
 
 class Item(Struct):
@@ -85,26 +90,30 @@ async def find_path(
         ids = dict.fromkeys([start_song_id, end_song_id])
         return SonicPath([Item(id, song.title, song.artist, song.album, 0) for id in ids])
 
-    # A song that Navidrome lacks would leave a hole, so walk again without it.
+    # A song that Navidrome lacks leaves a hole. So walk again without it, and in smaller steps, to
+    # have songs to spare for the next holes.
     lacking: list[ScoredSong] = []
-    recipe, walks = Recipe("stm", size), []
-    for _ in range(max(1, _PATH_STEPS // size)):
+    best: list[tuple[Track, ScoredSong]] = []
+    steps = wanted = size - 2
+    for _ in range(_WALKS):
+        recipe = Recipe("stm", steps + 2)
         made = await call.client.playlist(start, recipe=recipe, to=end, exclude=lacking)
         first, *between, last = made.songs
-        pairs = await _tracks(call, between, size)
-        walks.append([*(_item(*pair) for pair in pairs), _asked(end_song_id, last)])
-        if len(pairs) == len(between):
+        best = max(pairs := await _tracks(call, between, steps), best, key=len)
+        if len(pairs) >= wanted or len(between) < steps:  # the latter took every song
             break
         kept = {song.id for _, song in pairs}
         lacking += [song for song in between if song.id not in kept]
-    return SonicPath([_asked(start_song_id, first), *max(reversed(walks), key=len)])
+        steps = min(math.ceil(_SPARE * steps * wanted / max(1, len(pairs))), _LONGEST_WALK - 2)
+    items = (_item(*pair) for pair in _spread(best, wanted))
+    return SonicPath([_asked(start_song_id, first), *items, _asked(end_song_id, last)])
 
 
 @routes.add("GET", "/api/similar_artists")
 async def similar_artists(call: Call, artist: Text, n: Count = 10) -> list[Artist]:
     """Artist radio: the artists whose songs are nearest to one artist's, by its id."""
     directory = _directory(call)
-    own = await directory.songs_by(artist)
+    own = [*dict.fromkeys(await directory.songs_by(artist))]
     seeds = _spread(own, _SEEDS)
     recipe = Recipe("dom", _with_spares(len(seeds) + 5 * n))
     made = await call.client.playlist(*seeds, recipe=recipe)
@@ -163,6 +172,7 @@ def _with_spares(count: int) -> int:
     return min(count + count // 2 + 10, limits.SONGS)
 
 
-def _spread(songs: list[int], count: int) -> list[int]:
-    unique = list(dict.fromkeys(songs))
-    return unique[:: -(-len(unique) // count)]
+def _spread(things: list[Thing], count: int) -> list[Thing]:
+    """Return at most so many, evenly spaced."""
+    count = min(count, len(things))
+    return [things[(2 * n + 1) * len(things) // (2 * count)] for n in range(count)]

@@ -1,5 +1,6 @@
 """Against a real supysonic; and against a stand-in for what only Navidrome does."""
 
+import asyncio
 import hashlib
 import shutil
 import subprocess
@@ -7,14 +8,17 @@ import sys
 from contextlib import contextmanager
 from pathlib import Path
 from threading import Thread
+from types import SimpleNamespace
 
 import pytest
 from flask import Flask, request
 from werkzeug.serving import make_server
 
 from tunehound.client import Song
+from tunehound.client.web.api.navidrome import find_path
 from tunehound.client.web.navidrome.pairing import Pairing
 from tunehound.client.web.navidrome.subsonic import Subsonic, Track
+from tunehound.daemon.protocol.replies import ScoredSong
 from tunehound.index.errors import TunehoundError
 from website import Website, refusal
 
@@ -120,6 +124,32 @@ def test_made_up_paths_salted_logins_and_ids_that_change(bar, scratch):
         prefix[0] = "new"
         assert len(site.owner.get(f"/api/similar_tracks?item_id=new{songs[0].id}&n=2").json()) == 2
         assert refusal(site.owner.get("/api/similar_tracks?item_id=no")) == (404, "no_such_song")
+
+
+@pytest.mark.parametrize(("count", "every"), [(2, 2), (25, 10), (150, 2), (150, 5), (500, 2)])
+def test_a_long_path_is_whole_though_navidrome_lacks_many_songs(count, every):
+    """A library of 10,000 songs along a line, of which it has one in `every`."""
+
+    class Library:
+        async def song(self, id):
+            return int(id)
+
+        def track(self, song):
+            return Track(song) if hash((song, 0)) % every == 0 else None
+
+        async def copies(self, song):
+            return [SimpleNamespace(id=song)]
+
+        async def playlist(self, start, recipe, to, exclude):
+            line = sorted({*range(start, to + 1)} - {song.id for song in exclude})
+            ids = (line[n * (len(line) - 1) // (recipe.size - 1)] for n in range(recipe.size))
+            songs = [ScoredSong(id, Path("/"), "", "", "", 1, "mild", False, score=1) for id in ids]
+            return SimpleNamespace(songs=songs)
+
+    call = SimpleNamespace(client=Library(), shared=SimpleNamespace(navidrome=Library()))
+    ids = [int(item.item_id) for item in asyncio.run(find_path(call, "0", "9999", count)).path]
+    assert ids == sorted({*ids}) and (ids[0], ids[-1], len(ids)) == (0, 9999, count)
+    assert all(map(Library().track, ids[1:-1]))
 
 
 @pytest.mark.parametrize(
