@@ -56,6 +56,11 @@ class Following:
                 self._hear(mono, last, news)
         return news
 
+    def pending(self) -> list[Finding]:
+        with self._lock:
+            found = self.follower.pending_unknowns()
+        return [(None, replies.Unknown(*_span(each), open=True)) for each in found]
+
     def finish(self) -> list[Finding]:
         news = News([], [])
         with self._lock:

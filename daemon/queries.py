@@ -51,7 +51,7 @@ class Queries:
             following = Following(request, self._snapshot())
             if not request.name:
                 return await self._follow(exchange, request, following, None)
-            async with self._history.following(request.name, following.finish) as source:
+            async with self._history.following(request.name, following) as source:
                 return await self._follow(exchange, request, following, source)
         except BaseException:
             self.counts["unfinished"] += 1

@@ -103,6 +103,8 @@ def events(_options: Namespace, config: Config, output: Output) -> None:
                     line = f"heard {song.id}: {credit(song)}, at {clock(event.offset)}"
                 case NoMatch():
                     when, line = event.time, stop_line(event)
+                case Play(resumed=True):
+                    when, line = event.ended, f"resumed {described(event)}"
                 case _ if event.open:
                     when, line = event.started, f"began {described(event)}"
                 case _:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Executor
 from contextlib import contextmanager
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from tunehound.daemon.history.clock import StreamClock, iso
 from tunehound.daemon.history.recorder import Finding, Recorder
@@ -29,6 +29,16 @@ class Passage(NamedTuple):
     end: float
 
 
+class Finder(Protocol):
+    """What follows the stream."""
+
+    def pending(self) -> list[Finding]:
+        """Return the unknown stretches that are still open."""
+
+    def finish(self) -> list[Finding]:
+        """Close all that is open, as the stream has been cut off."""
+
+
 class LiveSource:
     """Hands what a stream brings to its recorder, on the history's thread."""
 
@@ -38,13 +48,12 @@ class LiveSource:
         table: Table,
         thread: Executor,
         publish: Callable[[replies.Event], None],
-        finish: Callable[[], list[Finding]],
+        finder: Finder,
     ) -> None:
-        """`finish` closes what the follower has open, if the stream is cut off."""
         self.name = name
         self.recorder: Recorder | None = None
         self.spoke = self._sounded = self._saved = time.monotonic()  # any chunk; one with audio
-        self._table, self._thread, self._publish, self._finish = table, thread, publish, finish
+        self._table, self._thread, self._publish, self._finder = table, thread, publish, finder
         self._loop = asyncio.get_running_loop()
         self._seconds = self._heard = 0.0  # the end of its latest audio: in the stream, and Unix
         self._is_lost = self._has_ended = self._is_failing = False
@@ -90,7 +99,9 @@ class LiveSource:
         if steps or findings or last or self.spoke > self._saved + _SAVE_SECONDS:
             self._saved, self._has_ended = self.spoke, last
             recorder.reach(passage.end, finished=last)
-            steps.append(partial(recorder.note, findings))
+            steps.append(
+                partial(recorder.note, findings + ([] if last else self._finder.pending()))
+            )
             await self._loop.run_in_executor(self._thread, self._write, *steps)
         else:
             recorder.reach(passage.end)
@@ -98,7 +109,8 @@ class LiveSource:
     def end(self) -> None:
         """Close all that is open. Whatever the history's thread is given next comes after that."""
         if (recorder := self.recorder) and not self._has_ended:
-            self._thread.submit(self._write, lambda: recorder.note(self._finish()), recorder.resume)
+            finish = self._finder.finish
+            self._thread.submit(self._write, lambda: recorder.note(finish()), recorder.resume)
         self._has_ended = True
 
     def _begin(self, clock: StreamClock) -> Recorder | None:

@@ -6,6 +6,8 @@ The follower starts afresh after one, so it is here that a play's two halves bec
 
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from tunehound.daemon.history.clock import StreamClock
 from tunehound.daemon.history.table import Row, StoredSource, Table
 from tunehound.daemon.protocol.replies import Entry, Play, Song, Unknown
@@ -40,9 +42,10 @@ class Recorder:
         self._outage: Row | None = None
         self._is_lost = False
         self._plays: dict[int, _OpenPlay] = {}
+        self._unknowns: list[Row] = []  # the open ones
 
     def open_ids(self) -> set[int | None]:
-        rows = [self._outage, *(play.row for play in self._plays.copy().values())]
+        rows = [self._outage, *self._unknowns, *(play.row for play in self._plays.copy().values())]
         return {row.id for row in rows if row}
 
     def playing(self, seconds: float) -> tuple[Play, float] | tuple[None, None]:
@@ -57,7 +60,7 @@ class Recorder:
         """Account for the time since the source's last stream."""
         began, ended, clean = self._break
         self.reach(0)
-        return self._save_nothing() if clean else self.lose(began, ended) + self.resume()
+        return self.note([]) if clean else self.lose(began, ended) + self.resume()
 
     def reach(self, seconds: float, *, finished: bool = False) -> None:
         """Note how far the stream has come. That is stored with the next row."""
@@ -80,14 +83,17 @@ class Recorder:
         return [outage.shown(self.source.name, None, is_open=False)] if outage else []
 
     def note(self, findings: list[Finding]) -> list[Entry]:
-        news = [] if findings else self._save_nothing()
-        for finding in findings:
-            news += self._unknown(finding[1]) if finding[0] is None else self._play(*finding)
-        return news
+        """The findings must hold every unknown stretch that is still open."""
+        news = [new for each in findings if each[0] is not None for new in self._play(*each)]
+        return news + self._renew_unknowns([each[1] for each in findings if each[0] is None])
 
-    def _unknown(self, found: Unknown) -> list[Entry]:
-        row = Row(None, self.source.id, "unknown", *self._span(found), found.start)
-        return [self._save(row).shown(self.source.name, None, is_open=False)]
+    def _renew_unknowns(self, found: list[Unknown]) -> list[Entry]:
+        """An open one is stored in case of a crash, but is no news: it may prove to be a song."""
+        rows = [Row(None, self.source.id, "unknown", *self._span(f), f.start) for f in found]
+        stored = [*zip(found, self._table.swap(self.source, self._unknowns, rows), strict=True)]
+        self._unknowns = [row for each, row in stored if each.open]
+        name = self.source.name
+        return [row.shown(name, None, is_open=False) for each, row in stored if not each.open]
 
     def _play(self, number: int, found: Play) -> list[Entry]:
         song, known = found.song, self._plays.get(number)
@@ -102,8 +108,10 @@ class Recorder:
         row = self._save(joined(first_half, row) if first_half else row, song)
         if found.open:
             self._plays[number] = _OpenPlay(found, row, first_half)
-        is_news = not (known and found.open)
-        return [row.as_play(self.source.name, song, is_open=found.open)] * is_news
+        if known and found.open:
+            return []
+        play = row.as_play(self.source.name, song, is_open=found.open)
+        return [replace(play, resumed=found.open and first_half is not None)]
 
     def _first_half(self, row: Row, song: Song) -> Row | None:
         earlier = self._table.latest_play(row.source, song.id, row.ended)
@@ -116,10 +124,6 @@ class Recorder:
 
     def _save(self, row: Row, song: Song | None = None) -> Row:
         return self._table.save(self.source, row, song)
-
-    def _save_nothing(self) -> list[Entry]:
-        self._table.save_source(self.source)
-        return []
 
 
 def resumes(earlier: Row, pause: Break, later: Row, duration: float) -> bool:

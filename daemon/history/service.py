@@ -10,8 +10,7 @@ from typing import Any, TypeVar
 
 from tunehound.daemon import views
 from tunehound.daemon.history.clock import iso
-from tunehound.daemon.history.live import LiveSource
-from tunehound.daemon.history.recorder import Finding
+from tunehound.daemon.history.live import Finder, LiveSource
 from tunehound.daemon.history.table import Table
 from tunehound.daemon.protocol import limits, replies, requests
 from tunehound.daemon.protocol.requests import Period
@@ -40,9 +39,7 @@ class History:
         self._live: dict[str, LiveSource] = {}
 
     @asynccontextmanager
-    async def following(
-        self, name: str, finish: Callable[[], list[Finding]]
-    ) -> AsyncIterator[LiveSource]:
+    async def following(self, name: str, finder: Finder) -> AsyncIterator[LiveSource]:
         """Hold a name. The daemon learns late of a listener's death, so its successor waits."""
         asked = time.monotonic()
         while (rival := self._live.get(name)) and time.monotonic() < rival.spoke + _SILENT_SECONDS:
@@ -51,7 +48,7 @@ class History:
             await asyncio.sleep(0.05)
         if rival:
             rival.end()
-        source = LiveSource(name, self._table, self._thread, self._publish, finish)
+        source = LiveSource(name, self._table, self._thread, self._publish, finder)
         self._live[name] = source
         try:
             yield source

@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -90,18 +90,27 @@ class Table:
             self._write("INSERT INTO sources VALUES (NULL, ?, ?, 1)", name, now)
         return self.source(name, now)
 
-    def save_source(self, source: StoredSource) -> None:
-        with self._database.transaction():
-            self._write(_SAVE_SOURCE, source.heard, source.finished, source.id)
-
     def save(self, source: StoredSource, row: Row, song: replies.Song | None) -> Row:
         """Store a new or changed row, with its song and source. Return it with its id."""
         with self._database.transaction():
             self._write(_SAVE_SOURCE, source.heard, source.finished, source.id)
             if song:
                 self._write(_SAVE_SONG, song.id, packed := _pack(song), packed)
-            self._write(f"REPLACE INTO plays ({_COLUMNS}) VALUES (?{', ?' * 10})", *row)
-            return row._replace(id=self._read("SELECT last_insert_rowid()")[0][0])
+            return self._put(row)
+
+    def swap(self, source: StoredSource, old: Sequence[Row], new: Sequence[Row]) -> list[Row]:
+        """Store a source, and some of its rows in place of others, whose ids they take."""
+        ids = (row.id for row in old)
+        with self._database.transaction():
+            self._write(_SAVE_SOURCE, source.heard, source.finished, source.id)
+            rows = [self._put(row._replace(id=next(ids, None))) for row in new]
+            for spare in ids:
+                self._write("DELETE FROM plays WHERE id = ?", spare)
+            return rows
+
+    def _put(self, row: Row) -> Row:
+        self._write(f"REPLACE INTO plays ({_COLUMNS}) VALUES (?{', ?' * 10})", *row)
+        return row._replace(id=self._read("SELECT last_insert_rowid()")[0][0])
 
     def retag(self, songs: Iterable[replies.Song]) -> None:
         """Bring what is kept of these songs up to date, if they were ever played."""

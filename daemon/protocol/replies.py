@@ -117,6 +117,7 @@ class Play(Stretch, frozen=True, kw_only=True, tag="play"):
     speed: float  # how fast the song's time passes
     pitch: float  # the ratio of its frequencies
     confidence: float
+    resumed: bool = False  # in an event: it began before a break, and has been found again
 
 
 class Unknown(Stretch, frozen=True, tag="unknown"):

@@ -39,6 +39,10 @@ class Follower:
             return self._announced.match_sum
         return self._lookout.match_sum
 
+    def pending_unknowns(self) -> list[Unknown]:
+        """Return the stretches that are unknown so far. A play may yet reach back over them."""
+        return self._unknowns.pending()
+
     def feed(self, samples: Floats, index: Index, *, last: bool = False) -> list[Event]:
         """Return a Named for each new song and an Unnamed for each stop; and plays and unknowns.
 

@@ -1,6 +1,7 @@
 """The stretches of a stream that hold sound, but no play."""
 
 from collections import deque
+from copy import copy
 from typing import NamedTuple
 
 import numpy as np
@@ -36,6 +37,12 @@ class Unknowns:
             first = self._first + number * SECOND
             if start < first + SECOND and first < end:
                 frames[max(0, round(start - first)) : round(end - first)] = False
+
+    def pending(self) -> list[Unknown]:
+        """Return the stretches that would yet be given, if the stream ended now."""
+        draft = copy(self)
+        draft._waiting = self._waiting.copy()
+        return draft.judge(last=True)
 
     def judge(self, *, last: bool) -> list[Unknown]:
         ended = []

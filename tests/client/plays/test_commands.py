@@ -136,6 +136,19 @@ def test_a_gap_is_an_outage_within_one_play(stocked):
     assert isinstance(outage, Outage) and (outage.start, outage.end) == (20, 40)
 
 
+def test_a_crash_keeps_an_unknown_stretch(stocked):
+    def audio():
+        yield np.concatenate([clip(STRANGER, 0, 20), clip(0, 0, 15)])
+        assert [entry.open for entry in client.history()] == [True, True]
+        stocked.stop(signal.SIGKILL)
+
+    client = stocked.start().client
+    assert code_of(list, client.identify(audio(), RATE, follow=True, name="bar")) == "no_daemon"
+    unknown, play = stocked.start().client.history()
+    assert isinstance(unknown, Unknown) and not unknown.open and play.song.title == "Alder"
+    assert (unknown.start, unknown.end) == approx((0, 20), abs=2)
+
+
 def playing(daemon, past):
     """Wait until the one source is known to have come past a time in its song."""
     return until(lambda: [s for s in daemon.client.now() if s.play and s.position > past])[0]

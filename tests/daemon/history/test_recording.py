@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tunehound.client import Play, Song
+from tunehound.client import Play, Song, Unknown
 from tunehound.daemon.history.clock import StreamClock
 from tunehound.daemon.history.recorder import Recorder
 from tunehound.daemon.history.table import Row, Table
@@ -63,9 +63,22 @@ def test_the_updates_of_a_play_are_one_row_and_two_events(table):
 def test_a_play_that_was_cut_off_goes_on_in_the_next_stream(table, origin, offset, expected):
     hear(stream(table, 0), 0, A, 0, 60, 0, is_open=True)
     recorder = stream(table, origin)
-    hear(recorder, 0, A, 0, 10, offset, is_open=True)
+    [found] = hear(recorder, 0, A, 0, 10, offset, is_open=True)
     hear(recorder, 0, A, 0, 30, offset)
-    assert rows(table) == expected
+    assert rows(table) == expected and found.resumed == (len(expected) < 3)
+
+
+def test_an_open_unknown_stretch_is_stored_until_a_play_explains_it(table):
+    def note(*spans):
+        return recorder.note([(None, Unknown(a, b, open=is_open)) for a, b, is_open in spans])
+
+    recorder = stream(table, 0)
+    assert not note((0, 5, True)) + note((0, 20, True), (25, 30, True))
+    assert rows(table) == [("unknown", 0, 20), ("unknown", 25, 30)]
+    assert len(recorder.open_ids()) == 2
+    assert [(each.end, each.open) for each in note((0, 20, False), (25, 90, True))] == [(20, False)]
+    hear(recorder, 0, A, 25, 95, 0)
+    assert rows(table) == [("unknown", 0, 20), (1, 25, 95)] and not recorder.open_ids()
 
 
 def test_one_recording_twice_is_two_plays_and_sources_are_apart(table):
