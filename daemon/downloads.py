@@ -1,30 +1,24 @@
-"""Requests that read the user's files: a song's audio, and its cover.
-
-Each drive has threads of its own, so that one that hangs holds up only those who ask for its songs.
-"""
+"""Requests that read the user's files: a song's audio, and its cover."""
 
 import asyncio
 import os
-import re
-from collections import defaultdict
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 from tempfile import TemporaryFile
-from typing import BinaryIO, TypeVar
+from typing import BinaryIO
+
+from msgspec.structs import replace
+from mutagen import MutagenError
 
 from tunehound.daemon import views
+from tunehound.daemon.drives import Drives
 from tunehound.daemon.protocol import limits, replies, requests
 from tunehound.index.audio.cutter import write_flac
 from tunehound.index.errors import Code, TunehoundError
 from tunehound.index.library.covers import read_cover
 from tunehound.index.library.files import Stamp, open_at_once
 from tunehound.index.library.snapshot import Snapshot
+from tunehound.index.library.tags import tag_flac
 from tunehound.index.song import Song
 
-Result = TypeVar("Result")
-
-_THREADS_A_DRIVE = 4
 _KEPT_TRACKS = 32
 
 
@@ -32,31 +26,27 @@ class Downloads:
     """A track of an image is cut out once, to a file with no name, and kept while it is read."""
 
     def __init__(self) -> None:
-        self._drives = defaultdict[str, ThreadPoolExecutor](
-            lambda: ThreadPoolExecutor(_THREADS_A_DRIVE, "download")
-        )
+        self._drives = Drives()
         self._tracks: dict[Song, tuple[asyncio.Future[BinaryIO], asyncio.TimerHandle]] = {}
 
     def close(self) -> None:
         for song in list(self._tracks):
             self._forget(song)
-        for threads in self._drives.values():
-            threads.shutdown(wait=False, cancel_futures=True)
+        self._drives.close()
 
     async def answer(self, request: requests.Download, snapshot: Snapshot) -> replies.Reply:
         song = views.picked(snapshot, requests.Pick(request.song))[0]
         if isinstance(request, requests.GetCover):
-            return await self._on_drive(song, lambda: _cover(song, request.offset))
+            return await self._drives.run(song.path, lambda: _cover(song, request.offset))
         if song.end is None:
-            return await self._on_drive(song, lambda: _read(song, request.offset))
+            return await self._drives.run(song.path, lambda: _read(song, request.offset))
         track = await self._track(song)
-        return await self._on_drive(song, lambda: _piece(track, request.offset))
-
-    def _on_drive(self, song: Song, work: Callable[[], Result]) -> asyncio.Future[Result]:
-        return asyncio.wrap_future(self._drives[mount_point(song.path)].submit(work))
+        return await self._drives.run(song.path, lambda: _piece(track, request.offset))
 
     async def _track(self, song: Song) -> BinaryIO:
-        cutting = self._forget(song) or self._on_drive(song, lambda: _cut(song))
+        cutting = self._forget(song) or asyncio.create_task(
+            self._drives.run(song.path, lambda: _cut(song))
+        )
         timer = asyncio.get_running_loop().call_later(limits.IDLE_SECONDS, self._forget, song)
         self._tracks[song] = cutting, timer
         if len(self._tracks) > _KEPT_TRACKS:
@@ -74,14 +64,6 @@ class Downloads:
         cutting, timer = self._tracks.pop(song)
         timer.cancel()
         return cutting
-
-
-def mount_point(path: str) -> str:
-    """Name a path's drive from the kernel's table: asking the drive itself could hang."""
-    table = os.fsdecode(Path("/proc/self/mounts").read_bytes())
-    escaped = (line.split(" ")[1] for line in table.split("\n") if line)
-    points = (re.sub(r"\\([0-7]{3})", lambda code: chr(int(code[1], 8)), text) for text in escaped)
-    return max((point for point in points if path.startswith(point + "/")), key=len, default="/")
 
 
 def _open(song: Song) -> BinaryIO:
@@ -114,15 +96,13 @@ def _read(song: Song, offset: int) -> replies.Data:
 
 
 def _cut(song: Song) -> BinaryIO:
-    shown = views.shown(song)
-    tags = {name: getattr(shown, name) for name in ("title", "artist", "album", "genre")}
-    tags |= {"date": shown.year, "tracknumber": shown.track}
     with _open(song) as image:
+        cover = read_cover(song.path)
         try:
             track = TemporaryFile()  # noqa: SIM115
-            span = song.start, song.start + song.duration
-            write_flac(image, *span, {n: str(text) for n, text in tags.items() if text}, track)
-        except OSError as error:
+            write_flac(image, song.start, song.start + song.duration, track)
+            tag_flac(track, replace(song.tags, title=song.title), cover)
+        except (OSError, MutagenError) as error:
             message = f"cannot cut out song {song.id} in the daemon's temporary folder: {error}"
             raise TunehoundError(Code.STORE, message) from None
     return track

@@ -1,6 +1,5 @@
 """A span of an audio file as a FLAC file of its own, which any player can play."""
 
-from collections.abc import Mapping
 from typing import BinaryIO
 
 import numpy as np
@@ -11,9 +10,7 @@ from tunehound.index.audio.decoder import open_audio
 _BLOCK_SECONDS = 4
 
 
-def write_flac(
-    source: BinaryIO, start: float, end: float, tags: Mapping[str, str], target: BinaryIO
-) -> None:
+def write_flac(source: BinaryIO, start: float, end: float, target: BinaryIO) -> None:
     """Write the audio between two times, in seconds. Of a lossless file, every sample is kept."""
     with open_audio(source, _BLOCK_SECONDS, start) as audio:
         left = round(end * audio.rate) - round(start * audio.rate)
@@ -23,8 +20,6 @@ def write_flac(
             with soundfile.SoundFile(
                 target.fileno(), "w", *shape, format="FLAC", closefd=False, compression_level=0
             ) as flac:
-                for name, text in tags.items():
-                    setattr(flac, name, text.encode(errors="replace").decode())
                 for block in audio.blocks:
                     scale = 2 ** (bits - 1)
                     whole = np.rint(np.nan_to_num(block[:left]) * scale).clip(-scale, scale - 1)

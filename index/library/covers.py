@@ -9,7 +9,7 @@ from typing import Any
 
 from mutagen.apev2 import APEv2
 from mutagen.flac import Picture
-from mutagen.id3 import ID3
+from mutagen.id3 import ID3, PictureType
 
 from tunehound.index.audio.container import attached_pictures
 from tunehound.index.audio.source import open_source
@@ -18,7 +18,6 @@ from tunehound.index.library.tags import parse
 from tunehound.index.tags import Cover, plain
 
 LARGEST_BYTES = 1 << 24
-_FRONT = 3  # the picture type of a front cover, in ID3 and FLAC
 _STEMS = ("cover", "folder", "front", "album", "albumart")
 _SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".gif")
 # Only these are served, whatever a tag or a name claims: an SVG or HTML file could hold a script.
@@ -43,7 +42,7 @@ def read_cover(path: str) -> Cover | None:
 def _embedded(path: str) -> list[bytes]:
     with open_source(path) as source:
         parsed = parse(source)
-        pictures = sorted(_typed_pictures(parsed), key=lambda picture: picture.type != _FRONT)
+        pictures = sorted(_typed_pictures(parsed), key=lambda p: p.type != PictureType.COVER_FRONT)
         found = [picture.data for picture in pictures]
         with suppress(Exception):  # no APEv2 tag, or no cover in it
             found.append(APEv2(source)["Cover Art (Front)"].value.partition(b"\0")[2])

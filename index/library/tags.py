@@ -7,17 +7,19 @@ of Matroska, CAF and a WAV file's INFO list.
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from typing import Any
+from typing import Any, BinaryIO
 
 import mutagen
 from mutagen.apev2 import APETextValue, APEv2
-from mutagen.id3 import ID3, TCON, TextFrame
+from mutagen.flac import FLAC, Picture
+from mutagen.id3 import ID3, TCON, PictureType, TextFrame
 
 from tunehound.index.audio.container import describe
 from tunehound.index.audio.source import Source, open_source
-from tunehound.index.tags import TEXT_CHARACTERS, Tags
+from tunehound.index.tags import TEXT_CHARACTERS, Cover, Tags
 
 MOST_ARTISTS = 20
+_FLAC_PICTURE_BYTES = (1 << 24) - 64  # a block holds no more, beside its own fields
 
 Fields = Mapping[str, list[str]]
 """Tags as a file holds them, by their names in lower case."""
@@ -54,6 +56,23 @@ def read_tags(path: str) -> Tags:
     others = {name: [text] for name, text in stream.tags.items()}
     bit_rate = stream.bit_rate or _bit_rate(parsed) or stream.file_bit_rate
     return tags_of([fields, others], stream.codec, bit_rate)
+
+
+def tag_flac(file: BinaryIO, tags: Tags, cover: Cover | None) -> None:
+    """Write tags and a cover into a FLAC file of our own making."""
+    file.seek(0)
+    flac = FLAC(file)
+    for field, (name, *_) in _NAMES.items():
+        if value := getattr(tags, field):
+            texts = value if isinstance(value, tuple) else [str(value)]
+            flac[name] = [text.encode(errors="replace").decode() for text in texts]
+    if cover and len(cover.data) <= _FLAC_PICTURE_BYTES:
+        picture = Picture()
+        picture.type, (picture.mime, picture.data) = PictureType.COVER_FRONT, cover
+        flac.add_picture(picture)
+    file.seek(0)
+    flac.save(file)
+    file.flush()
 
 
 def tags_of(layers: Iterable[Fields], codec: str = "", bit_rate: int = 0) -> Tags:

@@ -1,4 +1,5 @@
 import asyncio
+import os
 from contextlib import ExitStack
 from threading import Event
 from types import SimpleNamespace
@@ -11,7 +12,7 @@ import soxr
 from music import RATE, clip, ffmpeg, write
 from plain import Plain
 from rig import answer
-from tunehound.daemon import downloads
+from tunehound.daemon import downloads, drives
 from tunehound.daemon.protocol import limits, requests
 from tunehound.index.audio.cutter import write_flac
 from tunehound.index.audio.decoder import open_audio
@@ -30,22 +31,36 @@ def test_clients_that_never_read_hold_up_only_themselves(shared, kind):
         assert next(shared.client.read(1)).startswith(b"fLaC")
 
 
-def test_a_hung_drive_holds_up_only_those_who_read_from_it(monkeypatch):
+@pytest.mark.parametrize("name", ["nas/a", "folder/a", "file", "chain/a"])
+def test_a_hung_drive_holds_up_only_those_who_read_from_it(monkeypatch, tmp_path, name):
+    def wait_if_hung(path):
+        return not path.startswith(f"{tmp_path}/nas") or back.wait()
+
     def read(song, _offset):
-        return song.path == "/dev/shm/a" or back.wait()
+        return wait_if_hung(os.fspath(tmp_path / ("a" if song is songs[1] else "nas/a")))
+
+    def readlink(path, readlink=os.readlink):
+        return wait_if_hung(os.fspath(path)) and readlink(path)
 
     def ask(number):
         return asyncio.ensure_future(reader.answer(requests.Read(number), None))
 
     async def main():
         hung = [ask(0) for _ in range(200)]
-        assert await ask(1) and await asyncio.to_thread(lambda: "as for a playlist")
+        for _ in range(5):  # by when the others have followed every link
+            assert await ask(1)
+        assert await asyncio.to_thread(lambda: "as for a playlist")
         assert not any(task.done() for task in hung)
         back.set()
         assert all(await asyncio.gather(*hung))
 
     back, reader = Event(), downloads.Downloads()
-    songs = [SimpleNamespace(path=path, end=None) for path in ("/proc/a", "/dev/shm/a")]
+    songs = [SimpleNamespace(path=f"{tmp_path}/{path}", end=None) for path in (name, "a")]
+    for link, target in ("folder", tmp_path / "nas"), ("file", "nas/a"), ("chain", "./folder"):
+        (tmp_path / link).symlink_to(target)
+    (tmp_path / "mounts").write_text(f"root / ext4\nnas:/ {tmp_path}/nas nfs\n")
+    monkeypatch.setattr(drives, "_MOUNTS", tmp_path / "mounts")
+    monkeypatch.setattr(os, "readlink", readlink)
     monkeypatch.setattr(downloads.views, "picked", lambda _, pick: [songs[pick.id]])
     monkeypatch.setattr(downloads, "_read", read)
     try:
@@ -71,10 +86,10 @@ def test_a_span_is_cut_to_the_sample(tmp_path, name, subtype):
     lossless = audio.codec in ("flac", "pcm", "wavpack", "tta")
     for start, end in [(0, 2), (0.4, 3), (7 + 13 / 75, 10), (10, 99)]:
         with (tmp_path / name).open("rb") as image, (tmp_path / "cut").open("w+b") as target:
-            write_flac(image, start, end, {"title": "Été"}, target)
+            write_flac(image, start, end, target)
         with soundfile.SoundFile(tmp_path / "cut") as cut:
             wanted = whole[round(start * 48_000) : round(end * 48_000)]
-            assert (cut.title, cut.frames) == ("Été", len(wanted))
+            assert cut.frames == len(wanted)
             # AAC makes up some of its noise as it decodes.
             assert np.std(cut.read() - wanted) <= (0 if lossless else 0.05 * wanted.std())
 
