@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from itertools import chain
 
 from tunehound.client.blocking import Client
-from tunehound.client.jukebox.player import Entry, Player, Refused, connect
+from tunehound.client.jukebox.connection import Entry
+from tunehound.client.jukebox.player import Player, Refused, connect
 from tunehound.client.jukebox.skips import Skips
 from tunehound.client.jukebox.taste import Taste
 from tunehound.daemon.protocol.replies import Song

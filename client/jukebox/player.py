@@ -1,21 +1,19 @@
-"""A music player with a queue of our songs. All that is particular to MPD's protocol is here."""
+"""A music player with a queue of our songs. Those who use it need not know MPD's protocol."""
 
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, NamedTuple, NewType
+from typing import Any, NamedTuple
 
 import mpd
 
 from tunehound.client.blocking import Client
-from tunehound.client.jukebox.address import Address
+from tunehound.client.jukebox.connection import Entry, listing_of, open_connection, range_of
 from tunehound.client.jukebox.names import Names, parse_mapping
+from tunehound.client.jukebox.titles import load_track, titled_list
 from tunehound.daemon.protocol.replies import Song
 from tunehound.index.errors import Code, TunehoundError
-
-Entry = NewType("Entry", str)
-"""The id of an entry in the queue. A restarted MPD gives new ones."""
 
 _HIGHEST_PRIORITY = 255
 _SLACK_SECONDS = 0.05  # MPD rounds a sheet's times
@@ -64,10 +62,10 @@ class Player:
 
         The entry may be a file, one of MPD's own cue tracks, a range of an image, or a whole image.
         """
-        listed = _listed(entry)
+        listed = listing_of(entry)
         for path in self._names.paths(listed["file"]) if listed else ():
             if song := self._find(path):
-                seconds = _range(listed)[0] + elapsed
+                seconds = range_of(listed)[0] + elapsed
                 track = self._track_at(song, seconds)
                 return (track, seconds - track.start) if track else None
         return None
@@ -77,13 +75,14 @@ class Player:
         uri = self._uri(song.path)
         if track := self._own_track(song):
             return self._add(track, place)
-        entry = self._add(uri, place)
-        if song.end is not None:
-            try:
-                self._mpd.rangeid(entry, f"{song.start:.3f}:{song.end:.3f}")
-            except mpd.CommandError as error:
-                self.delete(entry)  # or it would play the whole album
-                raise Refused(Code.MPD, f"MPD cannot play a part of {uri} ({error.msg})") from None
+        if song.end is None:
+            return self._add(uri, place)
+        entry = self._add_titled(song, uri, place) or self._add(uri, place)
+        try:
+            self._mpd.rangeid(entry, f"{song.start:.3f}:{song.end:.3f}")
+        except mpd.CommandError as error:
+            self.delete(entry)  # or it would play the whole album
+            raise Refused(Code.MPD, f"MPD cannot play a part of {uri} ({error.msg})") from None
         return entry
 
     def play(self, entry: Entry, seconds: float) -> None:
@@ -121,6 +120,15 @@ class Player:
                 advice = "it is still scanning its music"
             raise Refused(Code.MPD, f"MPD refuses {uri} ({error.msg}); {advice}") from None
 
+    def _add_titled(self, song: Song, uri: str, place: int) -> Entry | None:
+        """Queue an image from a list that titles the track: ours, or else the album's sheet."""
+        with suppress(OSError), titled_list(song) as own:
+            if entry := load_track(own, song, uri, place):
+                return entry
+        with suppress(Refused):
+            return load_track(self._uri(song.sheet) if song.sheet else uri, song, uri, place)
+        return None
+
     def _scan(self, uri: str) -> bool:
         """Have MPD look for one file. Never for all: with a drive away, it would drop its queue."""
         try:
@@ -142,10 +150,10 @@ class Player:
         if song.end is None or not song.sheet or "/" not in self._names.uri(song.sheet):
             return None
         for position in (song.position, song.position - 1):  # MPD counts no hidden track
-            with suppress(TunehoundError), _connection() as aside:
+            with suppress(TunehoundError), open_connection() as aside:
                 uri = f"{self._uri(song.sheet)}/track{position:04}"
                 for listed in aside.lsinfo(uri):
-                    start, end = _range(listed)
+                    start, end = range_of(listed)
                     end = end or start + float(listed.get("duration", song.duration))
                     if max(abs(start - song.start), abs(end - song.end)) < _SLACK_SECONDS:
                         return uri
@@ -179,7 +187,7 @@ def connect(client: Client) -> Iterator[Player]:
         [parse_mapping(text) for text in client.config.mpd_map],
         client.status().folders,
     )
-    with _connection() as connection:
+    with open_connection() as connection:
         if not roots:
             mounts = [m for m in connection.listmounts() if m.get("storage", "").startswith("/")]
             roots = [(Path(mount["storage"]), Path(mount["mount"])) for mount in mounts]
@@ -189,37 +197,6 @@ def connect(client: Client) -> Iterator[Player]:
 
 def is_reachable() -> bool:
     """Say whether MPD answers, which costs the daemon nothing."""
-    with suppress(TunehoundError), _connection():
+    with suppress(TunehoundError), open_connection():
         return True
     return False
-
-
-@contextmanager
-def _connection() -> Iterator[Any]:
-    address, connection = Address.from_environment(), mpd.MPDClient()
-    connection.timeout = address.timeout
-    try:
-        connection.connect(address.host, address.port)
-        if address.password:
-            connection.password(address.password)
-        yield connection
-    except (mpd.MPDError, OSError, UnicodeError) as error:
-        place = address.host if address.is_local else f"{address.host}:{address.port}"
-        cause = getattr(error, "strerror", None) or getattr(error, "msg", None) or error
-        raise TunehoundError(Code.MPD, f"MPD at {place}: {cause}") from error
-    finally:
-        with suppress(mpd.MPDError, OSError):
-            connection.disconnect()
-
-
-def _listed(entry: Entry) -> dict[str, Any]:
-    """Ask on a connection of its own, which a name or a tag that is not UTF-8 would spoil."""
-    with suppress(TunehoundError), _connection() as aside:
-        return dict(aside.playlistid(entry)[0])
-    return {}
-
-
-def _range(listed: dict[str, Any]) -> tuple[float, float]:
-    """Return the seconds at which a listed song starts and ends in its file; 0 is no bound."""
-    start, _, end = listed.get("range", "").partition("-")
-    return float(start or 0), float(end or 0)

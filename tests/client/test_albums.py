@@ -14,6 +14,7 @@ from music import RATE, clip, write
 from rig import Daemon
 
 SECONDS = 30
+COVER = b"\x89PNG" + bytes(50_000)
 # Each album's songs, the name after FILE, and the URI by which MPD should get its second track.
 ALBUMS = {
     "plain": ((0, 1, 2), "plain.flac", "cd/plain.cue/track0002"),
@@ -26,8 +27,9 @@ ALBUMS = {
 
 def sheet(name):
     tracks = list(enumerate(ALBUMS[name][0]))[name == "hidden" :]
-    return f'TITLE "{name}"\nFILE "{ALBUMS[name][1]}" WAVE\n' + "".join(
+    return f'PERFORMER "Various"\nTITLE "{name}"\nFILE "{ALBUMS[name][1]}" WAVE\n' + "".join(
         f'TRACK {place + 5:02} AUDIO\nTITLE "Tune {chr(65 + number)}"\nPERFORMER "Band {number}"\n'
+        + f'SONGWRITER "Dvořák"\nISRC GBAAA99000{number:02}\n'
         + "INDEX 00 00:00:00\n" * (number == 10)
         + f"INDEX 01 {place * SECONDS // 60:02}:{place * SECONDS % 60:02}:00\n"
         for place, number in tracks
@@ -46,6 +48,7 @@ def albums(tmp_path_factory):
             flac.save()
         else:
             image.with_suffix(".cue").write_text(sheet(name))
+    (folder / "cd" / "cover.png").write_bytes(COVER)
     return folder
 
 
@@ -75,8 +78,13 @@ def test_get_and_read_give_the_track_alone(served):
     for song in served.client.songs("plain"):
         content = b"".join(served.client.read(song))
         assert np.array_equal(soundfile.read(io.BytesIO(content))[0], samples_of(song))
-        assert FLAC(io.BytesIO(content))["title"] == [song.title]
     assert served.run("get", song.id).raw == content
+    flac = FLAC(io.BytesIO(content))
+    assert [(p.type, p.mime, p.data) for p in flac.pictures] == [(3, "image/png", COVER)]
+    assert dict(flac.tags) == {
+        **{"title": ["Tune C"], "artist": ["Band 2"], "album": ["plain"], "tracknumber": ["7"]},
+        **{"albumartist": ["Various"], "composer": ["Dvořák"], "isrc": ["GBAAA9900002"]},
+    }
 
 
 def test_a_playlist_names_files_that_hold_each_track_alone(served, tmp_path):
@@ -107,8 +115,24 @@ def test_queue_plays_the_track_and_then_knows_it(served, player, tmp_path, name)
     ]
     songs = ran.json("playlist")[0]["songs"]
     assert queue == [(song["album"], song["start"], song["end"]) for song in songs]
+    shown = [entry["title"] for entry in player.client.playlistinfo()]
+    assert shown == [song["title"] for song in songs] and current["artist"] == f"Band {numbers[1]}"
     ran = served.run("identify", q, "--queue", "--follow", env=player.env)
     assert "already playing" in ran.errors
+
+
+@pytest.mark.parametrize(
+    ("number", "title"), [(13, "Tune N"), (7, "Tune H"), (10, "Tune K"), (9, None), (4, None)]
+)
+def test_over_tcp_a_range_has_its_title_if_mpd_reads_the_sheet(
+    served, player, tmp_path, number, title
+):
+    q = write(tmp_path / "q.wav", clip(number, 2, 5))
+    env = {"MPD_HOST": "secret@127.0.0.1", "MPD_PORT": str(player.port)}
+    [match] = served.run("identify", q, "--queue", "--json", env=env).json("match")
+    [first] = player.client.playlistinfo(0)
+    assert first.get("title") == title
+    assert span_of(first) == (match["song"]["start"], match["song"]["end"])
 
 
 def test_a_track_is_known_within_a_whole_image_that_mpd_plays(served, player, tmp_path):
