@@ -28,7 +28,7 @@ from tunehound.daemon.upkeep.worker_pool import WorkerPool
 from tunehound.daemon.upkeep.writer import Writer
 from tunehound.index.library.inventory import Changes
 from tunehound.index.library.library import Library
-from tunehound.index.model.vocabulary import SOUNDS, no_model
+from tunehound.index.model.vocabulary import SOUNDS
 
 _REPORT_SECONDS = 0.2
 _FAILURES_SHOWN = 100
@@ -128,11 +128,8 @@ class Service:
 
     async def _describe(self, exchange: Exchange) -> None:
         """If the client leaves, the describer goes on by itself."""
-        if not self._library.store.embeddings.weights:
-            raise no_model()
         describer = self._describer
-        describer.failures = {}
-        work = asyncio.create_task(describer.describe_all())
+        work = asyncio.create_task(describer.finish())
         try:
             while not (await asyncio.wait([work], timeout=_REPORT_SECONDS))[0]:
                 await exchange.send(describer.progress)

@@ -10,7 +10,9 @@ from tunehound.daemon.upkeep.writer import Writer
 from tunehound.index.errors import Code, TunehoundError
 from tunehound.index.library.reading import DescriptionOrder, read_description
 from tunehound.index.model import release
+from tunehound.index.model.vocabulary import no_model
 from tunehound.index.model.weights import extract
+from tunehound.index.rules.syntax import parse_rule
 from tunehound.index.song import Song
 
 log = logging.getLogger(__name__)
@@ -46,6 +48,7 @@ class Describer:
         await self._writer.write(self._library.inventory.remove_model)
         self.failures = {}
         await self._writer.publish()
+        self._warn_of_rules()
 
     async def describe_all(self) -> None:
         """Return once every song that is online has been described, or has failed."""
@@ -62,11 +65,28 @@ class Describer:
                     raise errors.exceptions[0] from None
                 await self._writer.publish()
 
+    async def finish(self) -> None:
+        """Describe all for a user who waits, trying again those that failed."""
+        self.failures = {}
+        if not self._model.weights:
+            raise no_model()
+        await self.describe_all()
+        if not self._model.weights:
+            message = "the model was removed before it had described every song"
+            raise TunehoundError(Code.NO_MODEL, message)
+
     async def run(self) -> None:
         """Go on after a restart, and catch up with songs that come back online."""
+        self._warn_of_rules()
         while True:
             await self.describe_all()
             await asyncio.sleep(_POLL_SECONDS)
+
+    def _warn_of_rules(self) -> None:
+        rules = map(parse_rule, self._library.snapshot.curator.standing)
+        names = {term.name for rule in rules for terms in rule for term in terms}
+        if "sounds" in names and not self._model.weights:
+            log.warning("`sounds:` in may_play bars no song until you run `tunehound model add`")
 
     def _undescribed(self) -> list[Song]:
         songs = self._library.inventory.shown().values() if self._model.weights else ()

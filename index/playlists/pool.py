@@ -52,9 +52,12 @@ class Pool:
 
 
 def rules_of(recipe: Recipe, standing: Sequence[str]) -> list[Rule]:
-    """Return the rules in force: the recipe's own, that of music, and the standing ones."""
+    """Return the rules in force: the recipe's own, that of music, and the standing ones.
+
+    Nobody is at hand to mend a standing rule, so the want of the model must not stop the music.
+    """
     usual = [] if recipe.everything or recipe.raw else [_MUSIC, *standing]
-    return [parse_rule(text) for text in (recipe.where, *usual)]
+    return [parse_rule(recipe.where), *(parse_rule(text, lenient=True) for text in usual)]
 
 
 def why_empty(

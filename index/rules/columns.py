@@ -13,6 +13,8 @@ from tunehound.index.rules.fields import FIELDS
 from tunehound.index.rules.syntax import TERMS, Rule, Term
 from tunehound.index.song import Song
 
+_UNDESCRIBED = Term("sounds", "", negated=True, test=bool)
+
 
 class Columns:
     """Songs, field by field. A field is read when it is first asked for, and a term tested once."""
@@ -28,12 +30,22 @@ class Columns:
         for terms in rule:
             met = np.ones(len(self.songs), np.bool_)
             for term in terms:
-                matches = self._matching(term)
-                if by_recording and not FIELDS[term.name].of_file:
-                    matches = np.bincount(self._recordings, matches)[self._recordings] > 0
-                met &= matches != term.negated
+                meeting = self._meeting(term, by_recording)
+                if term.name == "sounds":
+                    undescribed = self._meeting(_UNDESCRIBED, by_recording)
+                    if term.lenient:
+                        meeting |= undescribed
+                    elif undescribed.all():
+                        raise no_model()
+                met &= meeting
             passed |= met
         return passed
+
+    def _meeting(self, term: Term, by_recording: bool) -> Flags:
+        matches = self._matching(term)
+        if by_recording and not FIELDS[term.name].of_file:
+            matches = np.bincount(self._recordings, matches)[self._recordings] > 0
+        return matches != term.negated
 
     @cached_property
     def _recordings(self) -> Ints:
@@ -46,8 +58,6 @@ class Columns:
             if term.name not in self._columns:
                 self._columns[term.name] = _numbered([*map(FIELDS[term.name].read, self.songs)])
             values, places = self._columns[term.name]
-            if term.name == "sounds" and not any(values):
-                raise no_model()
             if len(self._matches) > 2 * TERMS:
                 self._matches = {}
             matches = np.fromiter(map(term.test, values), np.bool_, len(values))[places]

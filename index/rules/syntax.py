@@ -1,31 +1,25 @@
 """From the text of a rule to its terms. The client loads this module, so it stays light."""
 
-import os
 import re
 import shlex
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from functools import lru_cache
 from itertools import pairwise
-from typing import Any, get_args
 
 from tunehound.index.errors import Code, TunehoundError
-from tunehound.index.model.vocabulary import sounds_in
-from tunehound.index.playlists.recipe import Energy
-from tunehound.index.rules.fields import ALIASES, FIELDS, Kind
-from tunehound.index.tags import plain
-
-Test = Callable[[Any], bool]
+from tunehound.index.rules.fields import ALIASES, FIELDS
+from tunehound.index.rules.values import TESTS, Test
 
 TERMS = 64
 _TERM = re.compile(r"([-^]?)(?:([A-Za-z_]*):)?(.*)", re.DOTALL)
 _NAMED = rf"[-^]?(?:{'|'.join(filter(None, [*FIELDS, *ALIASES]))}):"
 _JOINED = re.compile(rf"[,;&|!(+]{_NAMED}", re.IGNORECASE)
 _SPELT_OUT = re.compile(rf"(?:and|or|not|&&?|\|\|?|!) {_NAMED}", re.IGNORECASE)
+_BARE = re.compile(r"[^-^:/~][^:]*$")
 _OPERATORS = "write a space for `and`, a comma and a space for `or`, ^ for `not`, and no brackets"
-_FLAGS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
-_ENERGIES = get_args(Energy)
+# Within quotation marks, these are text. Stand-ins keep them apart until a value is read.
+_QUOTE, _UNQUOTE = str.maketrans(",|", "\1\2"), str.maketrans("\1\2", ",|")
 
 
 @dataclass(frozen=True)
@@ -36,6 +30,7 @@ class Term:
     pattern: str
     negated: bool
     test: Test = field(compare=False)
+    lenient: bool = field(default=False, compare=False)  # see `parse_rule`
 
 
 Rule = tuple[tuple[Term, ...], ...]
@@ -43,16 +38,19 @@ Rule = tuple[tuple[Term, ...], ...]
 
 
 @lru_cache(64)
-def parse_rule(text: str) -> Rule:
-    """Raises `bad_usage`, naming the fault. An empty rule passes every song."""
+def parse_rule(text: str, *, lenient: bool = False) -> Rule:
+    """Raises `bad_usage`, naming the fault. An empty rule passes every song.
+
+    In a `lenient` rule, a song that the model has not described meets every term about sounds.
+    """
     alternatives: list[list[Term]] = [[]]
     for word, following in pairwise([*_split(text), ""]):
         if term := word.removesuffix(","):
             try:
-                _check_operators(term, following)
-                alternatives[-1].append(_term(term))
+                _check_operators(word, following)
+                alternatives[-1].append(_term(term, lenient))
             except ValueError as error:
-                raise _fault(f"in `{term}`, {error}") from None
+                raise _fault(f"in `{term.translate(_UNQUOTE)}`, {error}") from None
         if word.endswith(","):
             alternatives.append([])
     if len(alternatives) > 1 and not all(alternatives):
@@ -67,26 +65,33 @@ def _fault(problem: str) -> TunehoundError:
 def _split(text: str) -> list[str]:
     """As a shell would; but backslashes stay, and so does an apostrophe within a word."""
     text = re.sub("[“”„]", '"', text)
-    lexer = shlex.shlex(re.sub(r"(?<=\w)'(?=\w)", "\0", text), posix=True)
+    text = re.sub(r"(?<=\w)'(?=\w)", "\0", text)
+    text = re.sub(r"""("[^"]*"|'[^']*')""", lambda quoted: quoted[0].translate(_QUOTE), text)
+    lexer = shlex.shlex(text, posix=True)
     lexer.whitespace_split, lexer.commenters, lexer.escape = True, "", ""
     try:
         words = [word.replace("\0", "'") for word in lexer]
     except ValueError:
         raise _fault("a quotation mark is not closed") from None
-    if len(words) > TERMS:
+    if sum(1 + word[:-1].count(",") for word in words) > TERMS:
         raise _fault(f"it has more than {TERMS} terms")
     return words
 
 
 def _check_operators(word: str, following: str) -> None:
     """Read as text, another language's operator would quietly bar all songs, or none."""
+    word, is_last = word.removesuffix(","), word.endswith(",")
     is_pattern = "::" in word or word.lstrip("-^").startswith(":")
     is_joined = word.startswith(",") or (_JOINED.search(word) and not is_pattern)
     if is_joined or word in ("AND", "OR", "NOT") or _SPELT_OUT.match(f"{word} {following}"):
         raise ValueError(_OPERATORS)
+    if "|" in word and not is_pattern:
+        raise ValueError("write a comma between values, or put the | in quotation marks")
+    if is_last and re.match(_NAMED, word, re.I) and word[0] in "-^" and _BARE.match(following):
+        raise ValueError("for neither value, put no space after the comma; for `or`, one before it")
 
 
-def _term(word: str) -> Term:
+def _term(word: str, lenient: bool) -> Term:
     [(sign, name, pattern)] = _TERM.findall(word)[:1]
     if word[len(sign) :].startswith(":"):
         pattern = f":{pattern}"
@@ -99,120 +104,17 @@ def _term(word: str) -> Term:
         raise ValueError(f"there is no field {name}; {hint}")
     if not pattern:
         raise ValueError("a value is missing; put no space after the colon or ^")
-    return Term(name, pattern, bool(sign), _TESTS[FIELDS[name].kind](pattern))
+    tests = [TESTS[FIELDS[name].kind](value) for value in _values(pattern)]
+    either = tests[0] if len(tests) == 1 else lambda value: any(test(value) for test in tests)
+    return Term(name, pattern, bool(sign), either, lenient)
 
 
-def _text(pattern: str) -> Test:
+def _values(pattern: str) -> list[str]:
+    """Split `a,b` into its values. A leading = or =~ holds for all of them."""
     if pattern.startswith(":"):
-        return _regular_expression(pattern[1:])
-    if pattern.startswith("=~"):
-        whole = plain(pattern[2:])
-        return lambda text: whole == plain(text) or whole in plain(text).split("; ")
-    if pattern.startswith("="):
-        return lambda text: pattern[1:] == text or pattern[1:] in text.split("; ")
-    part = plain(pattern)
-    return lambda text: part in plain(text)
-
-
-def _regular_expression(pattern: str) -> Test:
-    """RE2 takes linear time, so no client's pattern can hold up the daemon."""
-    import re2
-
-    options = re2.Options()
-    options.log_errors = False
-    try:
-        search = re2.compile(pattern.encode(errors="replace"), options).search
-    except re2.error as error:
-        raise ValueError(f"the regular expression is wrong: {os.fsdecode(error.args[0])}") from None
-    return lambda text: search(text.encode(errors="replace")) is not None
-
-
-def _path(pattern: str) -> Test:
-    """A whole path means that file, or all within that folder. Anything else is plain text."""
-    if not pattern.startswith(("/", "~/")):
-        return _text(pattern)
-    folder = os.path.normpath(os.path.expanduser(pattern)).rstrip("/") + "/"
-    inside = plain(folder)
-    return lambda path: plain(f"{path}/").startswith(inside)
-
-
-def _ends(pattern: str, read: Callable[[str], Any], example: str) -> tuple[Any, Any]:
-    """Read `A`, `A..B`, `A..` or `..B`. An open end is None."""
-    low, dots, high = pattern.partition("..")
-    try:
-        ends = [read(end) if end else None for end in (low, high if dots else low)]
-    except ValueError:
-        ends = [None, None]
-    if ends == [None, None]:
-        raise ValueError(f"give a value or a range, such as {example}")
-    return ends[0], ends[1]
-
-
-def _range(read: Callable[[str], int], example: str) -> Callable[[str], Test]:
-    def test_of(pattern: str) -> Test:
-        if pattern.startswith(":"):
-            matches = _regular_expression(pattern[1:])
-            return lambda number: matches(str(number))
-        low, high = _ends(pattern, read, example)
-        if None not in (low, high) and low > high:
-            raise ValueError("the range runs backwards")
-        if low == high:
-            return lambda number: number == low
-        return lambda number: number >= (low or 1) and (high is None or number <= high)
-
-    return test_of
-
-
-def _seconds(text: str) -> int:
-    if not re.fullmatch(r"\d+(:[0-5]\d){0,2}", text):
-        raise ValueError
-    return sum(int(part) * 60**place for place, part in enumerate(reversed(text.split(":"))))
-
-
-def _energy(pattern: str) -> Test:
-    low, high = _ends(pattern.lower(), _ENERGIES.index, "soft, mild, hard or soft..mild")
-    if not (classes := _ENERGIES[low : None if high is None else high + 1]):
-        raise ValueError("the range runs backwards")
-    return classes.__contains__
-
-
-def _flag(pattern: str) -> Test:
-    if (wanted := _FLAGS.get(pattern.lower())) is None:
-        raise ValueError("give true or false")
-    return lambda flag: flag == wanted
-
-
-def _sounds(pattern: str) -> Test:
-    """`rock` finds `hard rock` too."""
-    try:
-        starts = [f" {sound.removesuffix('s')}" for sound in sounds_in(pattern)]
-    except TunehoundError as error:
-        raise ValueError(error.message) from None
-    return lambda sounds: all(start in f" {' '.join(sounds)}" for start in starts)
-
-
-def _day(text: str) -> tuple[int, ...]:
-    if not re.fullmatch(r"(0?[1-9]|1[0-2])(-(0?[1-9]|[12]\d|3[01]))?", text):
-        raise ValueError
-    return tuple(map(int, text.split("-")))
-
-
-def _date(pattern: str) -> Test:
-    """Tests a (month, day). A range may run over the new year."""
-    low, high = _ends(pattern, _day, "12 for December, or 11-27..01-06")
-    first, last = (*(low or (1,)), 1)[:2], (*(high or (12,)), 31)[:2]
-    if first <= last:
-        return lambda day: first <= day <= last
-    return lambda day: not last < day < first
-
-
-_TESTS: dict[Kind, Callable[[str], Test]] = {
-    "text": _text,
-    "path": _path,
-    "number": _range(int, "1990..1999"),
-    "length": _range(_seconds, "2:30..5:00, or ..300 in seconds"),
-    "energy": _energy,
-    "flag": _flag,
-    "sounds": _sounds,
-    "date": _date,
-}
+        return [pattern.translate(_UNQUOTE)]
+    [(match, rest)] = re.findall(r"^(=~?)?(.*)", pattern, re.DOTALL)
+    if "," in rest and not all(rest.split(",")):
+        raise ValueError("a value is missing beside a comma")
+    values = (value.translate(_UNQUOTE) for value in rest.split(","))
+    return [value if n and value[0] == "=" else match + value for n, value in enumerate(values)]

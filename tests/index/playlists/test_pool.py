@@ -38,6 +38,19 @@ def test_an_empty_list_names_the_limit_that_emptied_it(new_shelf):
     assert sorted(shelf.ids(0, everything=True, where="^speech:true")) == [0, 2]
 
 
+@pytest.mark.parametrize("rule", ["sounds:chill", "^sounds:metal"])
+def test_a_standing_rule_about_sounds_holds_only_for_songs_that_are_described(new_shelf, rule):
+    shelf = new_shelf(f"{rule} ^genre:christmas")
+    stock(shelf, {}, {}, {"tags": CAROL})
+    assert shelf.ids(0) == [0, 1]
+    with pytest.raises(TunehoundError, match="model add"):
+        shelf.ids(0, where=rule)
+    stock(shelf, {}, {}, {"tags": CAROL}, {}, {"recording": 3}, {})
+    shelf.describe(3, 0.1, metal=1)
+    shelf.describe(5, 0.2, chill=1)
+    assert sorted(shelf.ids(0)) == [0, 1, 5]
+
+
 def test_a_tag_counts_for_every_copy_but_a_format_for_its_file(shelf):
     stock(shelf, {}, {"size": 9000}, {"recording": 1, "tags": Tags(genre="Noel", codec="mp3")})
     assert shelf.ids(0, where="^genre:noel") == [0]

@@ -71,6 +71,19 @@ def found(text):
         ("speech:true", "4"),
         ("sounds:rock", "3"),
         ("sounds:'rock jazz'", ""),
+        ("sounds:rock,jazz", "3"),
+        ("genre:pop,folk", "2"),
+        ("^genre:pop,jazz", "34"),
+        ("^genre:=Folk,Jazz", "234"),
+        ("^genre:=Folk,=Jazz", "234"),
+        ('^genre:"acid jazz","hip hop"', "134"),
+        ("year:1959,1990..", "12"),
+        ("bjork,davis , id:4", "124"),
+        ("genre:pop, davis", "12"),
+        ("^genre:jazz, year:1959", "134"),
+        ('title:"one,"', "4"),
+        ('title:"so,one" , title:"a|b"', ""),
+        ("title::^.{3,4}$", "2"),
     ],
 )
 def test_what_a_rule_finds(text, ids):
@@ -97,6 +110,10 @@ def test_what_a_rule_finds(text, ids):
         ("not genre:christmas", "for `not`"),
         ("!genre:christmas", "for `not`"),
         ("(genre:jazz , genre:funk) year:1959", "no brackets"),
+        ("^genre:christmas, holiday", "no space after the comma"),
+        ("^genre:christmas|holiday", "a comma between values"),
+        ("genre:a,,b", "value is missing"),
+        ("genre:" + "a," * 64 + "a", "64 terms"),
         ("today:13", "December"),
         ("sounds:jaz", "did you mean jazz"),
         ("a " * 65, "64 terms"),
@@ -124,7 +141,7 @@ def test_a_pattern_that_would_backtrack_for_ever_is_answered():
     assert not columns.Columns(songs).passing(parse_rule("title::(a+)+$")).any()
 
 
-@given(st.sampled_from(list(FIELDS)), st.text("ajz19:.=~/^$(-\0\udce9é²", max_size=6))
+@given(st.sampled_from(list(FIELDS)), st.text("ajz19,:.=~/^$(-\0\udce9é²", max_size=6))
 def test_any_term_is_refused_or_splits_the_library(name, pattern):
     with suppress(TunehoundError):
         assert sorted(found(f"{name}:{pattern}") + found(f"^{name}:{pattern}")) == [*"1234"]
