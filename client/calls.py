@@ -216,8 +216,15 @@ def gather(
     request: requests.Request,
     on_progress: Callable[[replies.Scan], object] = lambda _: None,
 ) -> Generator[Wait, None, list[Any]]:
+    yield from link.open(request)
+    return (yield from gather_answers(link, on_progress))
+
+
+def gather_answers(
+    link: Link, on_progress: Callable[[replies.Scan], object] = lambda _: None
+) -> Generator[Wait, None, list[Any]]:
     gathered = []
-    for step in ask(link, request):
+    for step in answers(link):
         if isinstance(step, Wait):
             yield step
         elif isinstance(step, replies.Scan):

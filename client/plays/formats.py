@@ -4,11 +4,13 @@ Each function yields lines without their ends. Whatever a tag holds, it stays te
 """
 
 import csv
-import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
+from functools import lru_cache
 from itertools import chain, pairwise
+from operator import attrgetter
+from types import SimpleNamespace
 
 from tunehound.client.cli.output import clock, credit
 from tunehound.daemon.protocol.replies import Entry, Play, Song, Total
@@ -18,8 +20,9 @@ UNKNOWN = "Unknown"
 
 _PLAY_COLUMNS = ("seconds", "position", "speed", "pitch", "confidence")
 _TAGS = ("title", "artist", "album", "composer", "label", "catalogue_number", "isrc")
+_tags_of = attrgetter(*_TAGS)
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]+")
-_FORMULA = re.compile(r"\s*[-=+@\uff1d\uff0b\uff0d\uff20]")
+_FORMULA = re.compile(r";(?=\s*[-=+@\uff1d\uff0b\uff0d\uff20])")
 _CUE_FRAMES = 75  # a second
 _CUE_CHARACTERS = 200  # of a tag: players cut longer lines, and read the rest as a command
 _LEAST_UNKNOWN_SECONDS = 10  # that earn a track of their own
@@ -31,7 +34,11 @@ def csv_lines(entries: Iterable[Entry]) -> Iterator[str]:
 
     def row(entry: Entry) -> list[object]:
         span = [*map(_local, (entry.started, entry.ended))] if entry.started else []
-        cells = [entry.__struct_config__.tag, entry.name, *(span or (entry.start, entry.end))]
+        cells = [
+            entry.__struct_config__.tag,
+            _as_text(entry.name),
+            *(span or (entry.start, entry.end)),
+        ]
         cells.append(round(entry.end - entry.start, 1))
         if not isinstance(entry, Play):
             return [*cells, *[""] * (len(header) - len(cells))]
@@ -89,8 +96,8 @@ def _tracks(entries: Sequence[Entry], least: float) -> list[tuple[float, Song | 
     return tracks
 
 
-def _song_cells(song: Song) -> list[object]:
-    return [*(getattr(song, tag) for tag in _TAGS), str(song.path)]
+def _song_cells(song: Song) -> Iterator[str]:
+    return map(_as_text, (*_tags_of(song), str(song.path)))
 
 
 def _local(time: str) -> str:
@@ -98,22 +105,18 @@ def _local(time: str) -> str:
 
 
 def _csv(rows: Iterable[Sequence[object]]) -> Iterator[str]:
-    line = io.StringIO()
-    writer = csv.writer(line, lineterminator="")
-    for row in rows:
-        line.seek(0)
-        writer.writerow(_as_text(cell) if isinstance(cell, str) else cell for cell in row)
-        line.truncate()
-        yield line.getvalue()
+    """Text that users wrote must have been through `_as_text`."""
+    writer = csv.writer(SimpleNamespace(write=str), lineterminator="")  # so it returns each line
+    return map(writer.writerow, rows)
 
 
+@lru_cache(1 << 15)
 def _as_text(cell: str) -> str:
     """A spreadsheet runs what begins like a formula, but not after an apostrophe.
 
     Where its lists are split by semicolons, a cell begins after each of those too.
     """
-    parts = _one_line(cell).split(";")
-    return ";".join(f"'{part}" if _FORMULA.match(part) else part for part in parts)
+    return _FORMULA.sub(";'", f";{_one_line(cell)}")[1:]
 
 
 def _quoted(text: str) -> str:
@@ -121,4 +124,6 @@ def _quoted(text: str) -> str:
 
 
 def _one_line(text: str) -> str:
+    if text.isprintable():
+        return text
     return _CONTROLS.sub(" ", text).encode(errors="backslashreplace").decode()

@@ -6,7 +6,7 @@ Each takes the entries of one source, or of all, that began at `since` or later 
 
 from datetime import datetime
 
-from tunehound.client.calls import Call, gather, single
+from tunehound.client.calls import Call, ask, gather, gather_answers, single
 from tunehound.client.link import Link
 from tunehound.daemon.protocol import replies, requests
 from tunehound.index.errors import Code, TunehoundError
@@ -27,12 +27,13 @@ def entries(
     last: int | None = None,
 ) -> Call[replies.Entry]:
     """Yield plays, unknown stretches and outages, oldest first; or only the `last` so many."""
-    period, after = _period(name, since, until), None
-    while True:
-        page = yield from single(link, requests.ListHistory(period, last, after))
+    period = _period(name, since, until)
+    page = yield from single(link, requests.ListHistory(period, last))
+    while page.after:  # the daemon makes the next page while this one is read
+        yield from link.open(requests.ListHistory(period, last, page.after))
         yield from page.entries
-        if not (after := page.after):
-            return
+        [page] = yield from gather_answers(link)
+    yield from page.entries
 
 
 def totals(
@@ -43,8 +44,8 @@ def totals(
     top: int | None = None,
 ) -> Call[replies.Total]:
     """Yield each song's total, the most played first; or only the `top` so many."""
-    for page in (yield from gather(link, requests.ListTotals(_period(name, since, until), top))):
-        yield from page.totals
+    for step in ask(link, requests.ListTotals(_period(name, since, until), top)):
+        yield from step.totals if isinstance(step, replies.Totals) else [step]
 
 
 def delete(

@@ -5,7 +5,6 @@ import time
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, closing
-from functools import cache
 from typing import Any, TypeVar
 
 from tunehound.daemon import views
@@ -109,13 +108,14 @@ class History:
         if request.last and not after:
             after = table.before_last(period, request.last)
         rows = table.rows(period, after, limits.PAGE)
-        names, song = {source.id: source.name for source in table.sources()}, cache(self._song)
+        names = {source.id: source.name for source in table.sources()}
+        songs = self._songs(table, {row.song for row in rows if row.song is not None})
         recorders = (source.recorder for source in self._live.copy().values())
         open_ids = {row for recorder in recorders if recorder for row in recorder.open_ids()}
         entries = tuple(
             row.shown(
                 names[row.source],
-                None if row.song is None else song(table, row.song),
+                None if row.song is None else songs[row.song],
                 is_open=row.id in open_ids,
             )
             for row in rows
@@ -124,21 +124,26 @@ class History:
         return replies.History(entries, (rows[-1].started, rows[-1].id or 0) if is_full else None)
 
     async def _totals(self, exchange: Exchange, request: requests.ListTotals) -> None:
-        def sum_up(table: Table) -> list[replies.Total]:
+        def sum_up(table: Table) -> list[tuple[int, int, float]]:
             _check_name(table, request.period)
-            return [
-                replies.Total(self._song(table, song), plays, round(seconds, 3))
-                for song, plays, seconds in table.totals(request.period, request.top)
-            ]
+            return table.totals(request.period, request.top)
 
-        totals = await self._read(sum_up)
-        for first in range(0, len(totals), limits.PAGE):
-            await exchange.send(replies.Totals(tuple(totals[first : first + limits.PAGE])))
+        def page(table: Table, sums: list[tuple[int, int, float]]) -> replies.Totals:
+            songs = self._songs(table, {song for song, _, _ in sums})
+            kept = (each for each in sums if each[0] in songs)  # a deletion may come between
+            return replies.Totals(
+                tuple(replies.Total(songs[song], n, round(seconds, 3)) for song, n, seconds in kept)
+            )
 
-    def _song(self, table: Table, song_id: int) -> replies.Song:
+        sums = await self._read(sum_up)
+        for first in range(0, len(sums), limits.PAGE):
+            await exchange.send(await self._read(page, sums[first : first + limits.PAGE]))
+
+    def _songs(self, table: Table, ids: set[int]) -> dict[int, replies.Song]:
         """Mended tags show in every play of a song, for as long as it is in the library."""
-        song = self._library.snapshot.songs.get(song_id)
-        return views.shown(song) if song else table.song(song_id)
+        library = self._library.snapshot.songs
+        present = {each: views.shown(library[each]) for each in ids if each in library}
+        return present | table.songs(ids - present.keys())
 
     async def _delete(self, period: Period) -> int:
         run, count = asyncio.get_running_loop().run_in_executor, 0

@@ -148,17 +148,26 @@ class Table:
         """Return each song's id, plays and seconds, the most played first."""
         where, values = _within(period)
         # One seek for each song, in an index that holds all that is summed: no row is read.
+        plays = f"plays INDEXED BY plays_by_song WHERE plays.song = songs.id AND {where}"
+        songs = "played_songs"
+        if count:  # counting costs half as much as summing, so only the leaders are summed
+            counts = f"SELECT id, (SELECT count(*) FROM {plays}) AS n FROM {songs} AS songs"
+            ranks = f"SELECT id, rank() OVER (ORDER BY n DESC) AS place FROM ({counts})"
+            songs, values = (
+                f"(SELECT id FROM ({ranks}) WHERE place <= ?)",
+                (*values, count, *values),
+            )
         return self._read(
-            "SELECT played_songs.id, count(*), sum(ended - started) FROM played_songs"
-            " CROSS JOIN plays INDEXED BY plays_by_song ON plays.song = played_songs.id"
-            f" WHERE {where} GROUP BY 1 ORDER BY 2 DESC, 3 DESC LIMIT ?",
+            f"SELECT songs.id, count(*), sum(ended - started) FROM {songs} AS songs"
+            f" CROSS JOIN {plays} GROUP BY 1 ORDER BY 2 DESC, 3 DESC LIMIT ?",
             *(*values, count or -1),
         )
 
-    def song(self, song_id: int) -> replies.Song:
-        """Return a song as it last was in the library."""
-        [[packed]] = self._read("SELECT song FROM played_songs WHERE id = ?", song_id)
-        return _unpack(packed)
+    def songs(self, ids: Collection[int]) -> dict[int, replies.Song]:
+        """Return up to a page of songs, as they last were in the library."""
+        marks = ", ".join("?" * len(ids))
+        rows = self._read(f"SELECT id, song FROM played_songs WHERE id IN ({marks})", *ids)
+        return {song_id: _unpack(packed) for song_id, packed in rows}
 
     def delete(self, period: Period) -> int:
         """Delete some of a period's rows, and return how many. Call it until that is none."""

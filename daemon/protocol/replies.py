@@ -11,7 +11,7 @@ from tunehound.index.playlists.recipe import Energy, Model
 from tunehound.index.song import Change, Reason, VersionKind
 
 
-class Song(Struct, frozen=True):
+class Song(Struct, frozen=True, gc=False):
     """A song in the library: a file, or one track of it. An unknown tag is empty, or 0."""
 
     id: int
@@ -98,7 +98,7 @@ class NoMatch(Message, frozen=True, tag="no_match"):
     time: str = ""
 
 
-class Stretch(Message, frozen=True):
+class Stretch(Message, frozen=True, gc=False):
     """Part of a recording or stream, in seconds. In the history it has clock times too."""
 
     start: float

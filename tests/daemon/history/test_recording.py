@@ -4,6 +4,7 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 from tunehound.client import Play, Song, Unknown
 from tunehound.daemon.history.clock import StreamClock
@@ -101,6 +102,16 @@ def test_a_gap_is_one_outage_within_one_play(table):
     assert rows(table) == [(1, 0, 200), ("outage", 30, 75), (1, 200, 230)]
 
 
+def test_the_top_totals_are_the_first_of_all_though_counts_tie(table):
+    source = table.source("bar", T)
+    for n, (song, seconds) in enumerate([(1, 5), (2, 1), (2, 1), (3, 9), (4, 7), (5, 99)]):
+        row = Row(None, source.id, "play", T + n, T + n + seconds, 0, song)
+        table.save(source, row, replace(A, id=song))
+    expected = [(2, 2, 2), (3, 1, 9), (4, 1, 7), (1, 1, 5)]
+    for top in (1, 2, 3, 9, None):
+        assert table.totals(Period("bar", until=T + 5), top) == expected[:top]
+
+
 def test_pages_lose_no_row_that_began_with_another(table):
     source = table.source("bar", T)
     ids = [
@@ -121,7 +132,7 @@ def test_what_is_deleted_is_gone_from_the_file(tmp_path):
         old = Period(until=T + 50)
         assert table.delete(old) == 1
         table.tidy(old, ())
-        assert rows(table) == [(2, 100, 110)] and table.song(2) == B
+        assert rows(table) == [(2, 100, 110)] and table.songs([1, 2]) == {2: B}
     content = (tmp_path / "library.sqlite").read_bytes()
     assert b"Secret 2" in content and b"Secret 1" not in content and b"cellar" not in content
 
