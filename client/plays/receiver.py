@@ -2,6 +2,7 @@
 
 import errno
 import ssl
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from typing import BinaryIO, Literal, NamedTuple, cast
@@ -19,6 +20,7 @@ RATE = 16_000  # whatever the station sends, so that it may change that
 
 _BLOCK_SECONDS = 0.25
 _TIMEOUT_SECONDS = 15
+_PACKET_SECONDS = 30  # a read may wait for HLS's next segment
 _NESTING = 3  # of lists in lists
 _HEAD_BYTES = 512
 _OGG_PLAIN_PAGE = b"OggS\x00\x00"
@@ -83,7 +85,7 @@ def _open(url: str, form: str | None = None) -> InputContainer:
     authorities = ssl.get_default_verify_paths().cafile
     options = _OPTIONS | ({"ca_file": authorities} if authorities else {})
     scheme, _, rest = url.partition(":")
-    waits = 2 * _TIMEOUT_SECONDS, 2 * _TIMEOUT_SECONDS  # a read may wait for HLS's next segment
+    waits = 2 * _TIMEOUT_SECONDS, _PACKET_SECONDS
     url = f"{scheme.lower()}:{rest}"
     try:
         return av.open(url, "r", form, options, metadata_errors="replace", timeout=waits)
@@ -151,9 +153,14 @@ def _frames(container: InputContainer) -> Iterator[av.AudioFrame]:
     for other in container.streams:
         if other is not stream:  # or HLS would fetch every variant
             other.discard = av.stream.Discard.all
+    asked = time.monotonic()
     for packet in container.demux(stream):
+        # FFmpeg takes HLS that has frozen for ended, and only then gives up its last, old packets.
+        if time.monotonic() > asked + _PACKET_SECONDS:
+            raise TimeoutError
         with suppress(av.FFmpegError):  # a stream is joined in the middle, and may be damaged
             yield from packet.decode()
+        asked = time.monotonic()
 
 
 def _blocks(frames: Iterator[av.AudioFrame]) -> Iterator[Block]:

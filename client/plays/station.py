@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, suppress
+from itertools import chain
 from queue import Empty, Full, Queue
 from threading import Event, Thread
 from typing import NamedTuple, Self
@@ -50,9 +51,9 @@ class Station:
         self._news: Queue[_Connected | _Arrived | _Lost] = Queue(_BACKLOG_BLOCKS)
         self._closed, self._was_live = Event(), False
         Thread(target=self._receive, args=(address,), name="station", daemon=True).start()
-        self._chunks = self._paced()
+        paced = self._paced()
         try:
-            self._first = next(self._chunks, Gap(0))
+            self._chunks = chain([next(paced, Gap(0))], paced)
         except BaseException:
             self.close()
             raise
@@ -68,8 +69,7 @@ class Station:
         self._closed.set()
 
     def __iter__(self) -> Iterator[Block | Gap]:
-        yield self._first
-        yield from self._chunks
+        return self._chunks
 
     def _paced(self) -> Iterator[Block | Gap]:
         pacer, is_down = self._pacer, False

@@ -2,8 +2,10 @@
 
 import subprocess
 import time
+from contextlib import ExitStack, contextmanager
 from itertools import cycle
 
+import av
 import numpy as np
 import pytest
 
@@ -11,6 +13,7 @@ from music import clip, ffmpeg, write
 from radio import Icecast, web_server
 from rig import code_of, free_ports, need, until
 from tunehound.client import Gap
+from tunehound.client.plays import receiver
 from tunehound.client.plays.station import Station
 
 
@@ -52,21 +55,46 @@ def test_it_goes_on_when_an_ogg_station_changes_its_channels_and_rate(scratch, c
             assert all(hz in heard for hz in (800, 1200)) and not troubles
 
 
-def test_live_hls(scratch):
-    sweep = ["-f", "lavfi", "-i", "aevalsrc=sin(2*PI*(400+400*gte(t\\,5))*t)"]
-    form = ["-f", "hls", "-hls_time", "1", "-hls_flags", "delete_segments", scratch / "live.m3u8"]
-    with (
-        subprocess.Popen(
-            [need("ffmpeg"), "-v", "quiet", "-nostdin", "-re", *sweep, *form]
-        ) as maker,
-        web_server(scratch) as site,
-    ):
+def hls(folder, hz, *options):
+    tone = "-f", "lavfi", "-i", f"sine={hz}"
+    return [*tone, "-f", "hls", "-hls_time", "1", *options, folder / "live.m3u8"]
+
+
+@contextmanager
+def encoder(folder, hz):
+    command = [need("ffmpeg"), "-v", "quiet", "-nostdin", "-re", *hls(folder, hz)]
+    with subprocess.Popen(command) as process:
         try:
-            until((scratch / "live.m3u8").exists)
-            with Station(f"{site}/live.m3u8?token=1") as station:
-                assert 800 in tones(station) and station.is_live and station.started
+            until((folder / "live.m3u8").exists)
+            yield process
         finally:
-            maker.kill()
+            process.kill()
+
+
+def test_live_hls_goes_on_after_an_outage(scratch):
+    troubles = []
+    with (
+        web_server(scratch) as site,
+        encoder(scratch, 400) as first,
+        Station(f"{site}/live.m3u8?token=1", troubles.append) as station,
+    ):
+        assert 400 in tones(station) and station.is_live and station.started
+        first.kill()
+        first.wait()
+        (scratch / "live.m3u8").unlink()
+        assert any(troubles for _ in station)
+        with encoder(scratch, 800):
+            assert 800 in tones(station)
+
+
+def test_hls_that_freezes_is_a_stall_and_not_an_end(scratch, monkeypatch):
+    monkeypatch.setattr(receiver, "_PACKET_SECONDS", 1)
+    ffmpeg(*hls(scratch, 400, "-t", 9, "-hls_time", 3, "-hls_flags", "omit_endlist"))
+    with web_server(scratch) as site, ExitStack() as stack:
+        kind, blocks = receiver.receive(f"{site}/live.m3u8", stack)
+        with pytest.raises((TimeoutError, av.ExitError)):
+            list(blocks)
+    assert kind == "hls"
 
 
 @pytest.mark.parametrize("name", ["a.pls", "a.M3U", "a.m3u8", "listen"])
