@@ -1,4 +1,4 @@
-"""The web server: the page in Chromium, a roomful of phones, and every route."""
+"""The web server: the page in Chromium, and a roomful of phones."""
 
 import json
 import random
@@ -15,7 +15,8 @@ import numpy as np
 import soundfile
 import soxr
 
-from bench import table, typical_ms
+from bench import table
+from web_routes import every_route
 from website import Website, chromium
 
 RATE = 48_000
@@ -65,13 +66,13 @@ def phones_and_page(bench):
         on_screen(site, clips[:12])
         phones(site, clips[:120])
         first_screen_and_search(site)
-        routes(site, Path(clips[0]))
+        every_route(bench, daemon, Path(clips[0]))
 
 
 def large_library(bench):
     with bench.daemon(100_000) as daemon, served(daemon) as site:
         first_screen_and_search(site)
-        routes(site, bench.songs[0])
+        every_route(bench, daemon, bench.songs[0])
 
 
 @contextmanager
@@ -167,24 +168,3 @@ def first_screen_and_search(site):
         searches = [median(page.evaluate(SEARCH, text) for _ in range(5)) for text in texts]
     head = "Listen", "Library", "Search: a letter", "a title", "no hit"
     table(["ms", *head], ["On screen", *map(float, firsts + searches)])
-
-
-def routes(site, clip):
-    def get(route, **headers):
-        return lambda: site.owner.get(f"/api/{route}", headers=headers).raise_for_status()
-
-    ten = "&".join(f"song={number}" for number in range(1, 11))
-    middle = {"range": "bytes=2000000-2100000"}
-    calls = {
-        route: get(route)
-        for route in (
-            *("session", "now", "status", "songs", "songs?text=nothing+fits", "songs/1"),
-            *("songs?where=year:1800", "playlist?seed=1", "playlist?seed=1&to=9&model=stm"),
-            *(f"m3u?{ten}", "duplicates", "history", "history.csv", "totals", "openapi.json"),
-        )
-    }
-    calls["a seek in a file"] = get("songs/1/audio", range="bytes=100000-200000")
-    calls["a seek in a conversion"] = get("songs/1/audio?format=wav", **middle)
-    content = clip.read_bytes()
-    calls["identify"] = lambda: site.owner.post("/api/identify", content=content).raise_for_status()
-    table(["Route", "ms"], *([name[:32], typical_ms(call)] for name, call in calls.items()))
