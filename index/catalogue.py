@@ -9,7 +9,7 @@ from typing import Self, TypeVar
 import numpy as np
 from msgspec.structs import replace
 
-from tunehound.index.arrays import Ints
+from tunehound.index.arrays import Flags, Ints
 from tunehound.index.audio.quality import quality_rank
 from tunehound.index.rules.columns import Columns
 from tunehound.index.song import RecordingId, Song, SongId, SoundId
@@ -61,6 +61,14 @@ class Catalogue:
     def song_rows(self) -> Ints:
         """The row of the song at each place."""
         return np.array([self.rows[song.sound] for song in self.songs.values()], np.intp)
+
+    @cached_property
+    def online_rows(self) -> Flags:
+        """The rows that hold a song of which some copy is online."""
+        songs, rows = self.songs.values(), np.zeros(len(self.sounds), np.bool_)
+        online = {song.recording for song in songs if not song.offline}
+        rows[self.song_rows[np.fromiter((s.recording in online for s in songs), np.bool_)]] = True
+        return rows
 
 
 def best_file(song: Song) -> tuple[bool, tuple[float, ...], bool, float, int]:

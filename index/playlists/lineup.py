@@ -26,6 +26,7 @@ class Lineup:
         self.entries: list[Entry] = []
         self.size, self.raw = size, raw
         self._pool, self._catalogue, self._by_similarity = pool, pool.catalogue, by_similarity
+        self._rows = pool.rows if raw else pool.rows & pool.catalogue.online_rows
         songs = pool.catalogue.songs
         self._barred = {self.identity(songs[key]) for key in exclude if key in songs}
 
@@ -53,7 +54,7 @@ class Lineup:
 
     def ranked(self, scores: Floats) -> Ranking:
         """Rank the rows that may play."""
-        return ranked(np.where(self._pool.rows, scores, np.nan))
+        return ranked(np.where(self._rows, scores, np.nan))
 
     def files(self, ranking: Ranking) -> Iterator[Entry]:
         """The files that stand for a ranking's rows."""

@@ -47,6 +47,13 @@ def test_a_recording_plays_once_as_its_best_online_file(shelf, model):
     assert shelf.ids(2, model=model)[0] == 2
 
 
+def test_a_drive_that_is_away_is_not_gone_through_song_by_song(shelf, monkeypatch):
+    fill(shelf, 50, offline=lambda n: 0 < n < 49)
+    asked, files = [], Catalogue.files
+    monkeypatch.setattr(Catalogue, "files", lambda self, row: asked.append(row) or files(self, row))
+    assert shelf.ids(0, model="stm") == [0, 49] and len({*asked}) == 2
+
+
 @pytest.mark.parametrize("model", MODELS)
 @pytest.mark.parametrize("tag", ["artist", "album"])
 def test_no_runs_while_others_are_near(shelf, model, tag):
