@@ -28,7 +28,7 @@ Thing = TypeVar("Thing")
 _SEEDS = 8  # of an artist's songs
 _SONGS_AN_ARTIST = 5
 _WALKS = 6  # at most, for one path
-_SPARE = 1.1
+_STRIDES = 20  # the most steps that are walked for each song that is wanted
 _LONGEST_WALK = 1000  # as a Recipe allows
 
 
@@ -90,12 +90,14 @@ async def find_path(
         ids = dict.fromkeys([start_song_id, end_song_id])
         return SonicPath([Item(id, song.title, song.artist, song.album, 0) for id in ids])
 
-    # A song that Navidrome lacks leaves a hole. So walk again without it, and in smaller steps, to
-    # have songs to spare for the next holes.
+    # A song that Navidrome lacks leaves a hole. So walk in smaller steps, to have songs to spare;
+    # and if there are too few, walk again without those that it lacks.
     lacking: list[ScoredSong] = []
     best: list[tuple[Track, ScoredSong]] = []
-    steps = wanted = size - 2
+    wanted, share = size - 2, directory.share()
     for _ in range(_WALKS):
+        spare = 2 * math.sqrt(wanted * (1 - share))  # two standard deviations
+        steps = min(math.ceil((wanted + spare) / share), _STRIDES * wanted, _LONGEST_WALK - 2)
         recipe = Recipe("stm", steps + 2)
         made = await call.client.playlist(start, recipe=recipe, to=end, exclude=lacking)
         first, *between, last = made.songs
@@ -104,7 +106,7 @@ async def find_path(
             break
         kept = {song.id for _, song in pairs}
         lacking += [song for song in between if song.id not in kept]
-        steps = min(math.ceil(_SPARE * steps * wanted / max(1, len(pairs))), _LONGEST_WALK - 2)
+        share = max(1, len(pairs)) / steps
     items = (_item(*pair) for pair in _spread(best, wanted))
     return SonicPath([_asked(start_song_id, first), *items, _asked(end_song_id, last)])
 

@@ -99,6 +99,10 @@ class Directory:
     def track(self, song: int) -> Track | None:
         return self._map.tracks.get(song)
 
+    def share(self) -> float:
+        """Return the part of our songs that the server has, which is never 0."""
+        return (len(self._map.tracks) + 1) / (self._map.pairing.count + 1)
+
     async def _await_first(self) -> None:
         try:
             await asyncio.wait_for(self._tried.wait(), _PATIENCE_SECONDS)

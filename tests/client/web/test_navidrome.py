@@ -137,6 +137,9 @@ def test_a_long_path_is_whole_though_navidrome_lacks_many_songs(count, every):
         def track(self, song):
             return Track(song) if hash((song, 0)) % every == 0 else None
 
+        def share(self):
+            return 1 if count < 500 else 1 / every  # it may be far out, along one path
+
         async def copies(self, song):
             return [SimpleNamespace(id=song)]
 
