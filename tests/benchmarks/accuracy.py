@@ -5,11 +5,12 @@ from statistics import mean, median
 from typing import NamedTuple
 
 from bench import table
-from corpus import work_of
+from corpus import coherence, decode, work_of
 from queries import Query
 
 SIZES = (10, 1)
 SAMPLE_EVERY = 3  # of so many queries, the slow peers and the other sizes get one
+SAME_AUDIO = 20  # the coherence of two songs that hold one recording, such as a drum loop
 
 
 class Outcome(NamedTuple):
@@ -64,6 +65,17 @@ def mistakes(known, strangers, noises):
     return [f"{wrong} of {total} ({wrong / max(total, 1):.2%})" for wrong, total in counts]
 
 
+def holds_the_same_audio(bench, outcome, rate=8000):
+    """Tell whether a stranger and the song that it was taken for do, in the seconds heard."""
+
+    def excerpt(work, offset):
+        [path] = bench.corpus.glob(f"*/{work}")
+        return decode(path, rate)[max(0, round(offset * rate)) :][: round(outcome.heard * rate)]
+
+    stranger = excerpt(outcome.query.work, outcome.query.offset)
+    return coherence(stranger, excerpt(outcome.named, outcome.offset)) > SAME_AUDIO
+
+
 def beside_peers(bench):
     songs = bench.songs
     works = set(map(work_of, songs))
@@ -104,6 +116,8 @@ def beside_peers(bench):
         ["Wrong names for", "known songs", "strangers", "noise"],
         *([name, *mistakes(*groups)] for name, groups in results.items()),
     )
+    shared = sum(holds_the_same_audio(bench, o) for o in results["Tunehound"][1] if o.named)
+    print(f"Of the strangers that Tunehound named, {shared} hold that song's own audio.\n")
     draw(bench, {name: rights(bench, groups[0]) for name, groups in results.items()})
 
 

@@ -81,6 +81,17 @@ def work_of(path):
     return VERSIONS.get(name, name)
 
 
+def coherence(one, other):
+    """Return how far two sounds' waveforms agree, at the best shift, in standard deviations.
+
+    Only phases are compared, which no second performance repeats. Unrelated music gives 5 to 10.
+    """
+    length = 2 * max(len(one), len(other))
+    cross = np.fft.rfft(one, length) * np.fft.rfft(other, length).conj()
+    correlation = np.fft.irfft(cross / (abs(cross) + 1e-9))
+    return abs(correlation).max() / correlation.std()
+
+
 def decode(path, rate=RATE):
     with open_audio(path, block_seconds=4) as audio:
         mixer = Mixer(audio.rate, audio.channels, rate)
