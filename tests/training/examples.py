@@ -39,9 +39,9 @@ def example(material, random):
     music = filtered(music, response * microphone)
     noise = filtered(din(material, random), microphone)
     snr_db = random.uniform(-22, -6) if random.random() < 0.88 else random.uniform(-6, 30)
-    samples = 0.05 * level(music + noise * 10 ** (-snr_db / 20))
+    samples = 0.05 * level((music + noise * 10 ** (-snr_db / 20))[RUN_UP:])
     start = (first + RUN_UP * speed) / ANALYSIS.hop
-    return Example(samples[RUN_UP:].astype(np.float32), number, start, speed)
+    return Example(samples.astype(np.float32), number, start, speed)
 
 
 def din(material, random):
