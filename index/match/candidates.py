@@ -50,8 +50,8 @@ class Candidates:
     def repeats(self, place: Place) -> Records:
         """Return a place, and the others in its song that the query might have come from."""
         timeline, slot, _, (speed, pitch) = place
-        first, end = timeline.starts[slot : slot + 2] - GAP
-        windows = places.at(np.arange(end - votes.PIECE - 2, first, -votes.PIECE), 1, pitch)
+        first, end = place.song_frames
+        windows = places.at(np.arange(end - votes.PIECE - 2, first - GAP, -votes.PIECE), 1, pitch)
         windows["slot"], voters = slot, self._voters(self._best, TUNING.easy_scan.voters_a_second)
         found = votes.align(timeline, voters, windows, speed * _AS_IT_IS, 0.0, TUNING.repeats)
         found["speed"] = speed

@@ -44,9 +44,11 @@ def count(audible: Flags, timeline: Timeline, places: Records) -> Ints:
     return _count(_songs(timeline), places, audible)
 
 
-def weigh(surface: Surface, timeline: Timeline, places: Records) -> Floats:
+def weigh(
+    surface: Surface, timeline: Timeline, places: Records, rule: Independence = TUNING.independence
+) -> Floats:
     """Return each place's evidence, having moved its start by a frame if that fits better."""
-    return _weigh(surface, _songs(timeline), places, TUNING.independence)
+    return _weigh(surface, _songs(timeline), places, rule)
 
 
 def climb(surface: Surface, timeline: Timeline, places: Records, pivot: float) -> Floats:

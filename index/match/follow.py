@@ -95,7 +95,8 @@ class Follower:
             return
         known = [trail.recording for trail in present]
         if sighting := self._lookout.look(self._audio, index, until, known):
-            self._plays.add(Trail(sighting, self._seconds))
+            ends = (trail.end for trail in self._plays.sure)
+            self._plays.add(Trail(sighting, self._seconds, ends))
 
     def _announce(self, fresh: list[Trail]) -> list[Verdict]:
         """Announce new plays, or else one that goes on after the announced one has ceased."""

@@ -4,6 +4,7 @@ Endless listening has endless chances to be wrong. So a sighting proves nothing:
 only once tracking has borne it out for some seconds.
 """
 
+from collections.abc import Iterable
 from itertools import count
 from typing import NamedTuple
 
@@ -40,11 +41,14 @@ class Play(NamedTuple):
 class Trail:
     """A play in the making: a sighting, tracked back to where it began and on from there."""
 
-    def __init__(self, sighting: Sighting, seconds: Seconds) -> None:
+    def __init__(self, sighting: Sighting, seconds: Seconds, ends: Iterable[float]) -> None:
+        """`ends` are those of other plays. A song that would have begun at one of them did."""
         self.standing = sighting.standing
         self.number: int | None = None  # once it is sure
-        tracked = (_track(place, sighting.seconds, seconds) for place in sighting.repeats)
+        tracked = (_track(place, sighting.seconds, seconds) for place in sighting.places)
         back, self.ahead = max(tracked, key=lambda pair: pair[0].score + pair[1].score)
+        if back.limit and any(abs(end - back.limit) < _RULE.back_to_back * SECOND for end in ends):
+            back.reach(back.limit)
         self.start, self._warps, self._proof = back.edge, back.warps, back.proof
         self.offset = self.standing.fit._replace(place=back.at_edge).offset
 

@@ -48,6 +48,7 @@ class Standing(NamedTuple):
     match_sum: float
     tied: tuple[Fit, ...]  # other recordings that fit about as well: versions, or so far alike
     doubtful: bool = False  # once settled: a little more sound may change its offset or speed
+    repeats: Records = NOWHERE  # once settled: where else in its song it fits nearly as well
 
 
 class _Weighed(NamedTuple):
@@ -111,7 +112,7 @@ class Search:
         if standing.tied:
             fits.sort(key=lambda f: -evidence.weigh(plain, f.place.timeline, f.place.records())[0])
         chosen = whole_song(fits)
-        place, doubtful, likeness = settling.settle(
+        place, doubtful, likeness, repeats = settling.settle(
             chosen.place, sharp, self._candidates, clear=clear
         )
         if place.warp != UNCHANGED:  # as the excerpt grows, it must climb again
@@ -122,11 +123,7 @@ class Search:
         if not clear:
             total *= float(np.interp(likeness, *TUNING.loop))
         others = tuple(fit for fit in fits if fit is not chosen)
-        return Standing(chosen._replace(place=place), total, others, doubtful)
-
-    def repeats(self, place: Place) -> list[Place]:
-        """Return a place, and the others in its song that fit the last excerpt nearly as well."""
-        return settling.like_repeats(place, self._surface, self._candidates)
+        return Standing(chosen._replace(place=place), total, others, doubtful, repeats)
 
     def _weigh_unchanged(self, effort: Effort) -> Iterator[_Weighed]:
         for number, part in enumerate(self.index.parts):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tunehound.index.arrays import Flags, Floats, Records
+from tunehound.index.arrays import Floats, Records
 from tunehound.index.match import evidence
 from tunehound.index.match.candidates import SPEEDS, Candidates
 from tunehound.index.match.places import UNCHANGED, Place
@@ -20,6 +20,7 @@ class Settled(NamedTuple):
     place: Place
     doubtful: bool  # a little more sound may change its offset or its speed
     likeness: float  # how well the best other place in the song fits, as a share
+    repeats: Records  # the other places that fit nearly as well
 
 
 def settle(place: Place, heard: Surface, candidates: Candidates, *, clear: bool) -> Settled:
@@ -41,9 +42,11 @@ def settle(place: Place, heard: Surface, candidates: Candidates, *, clear: bool)
     unsure = speed != pitch or abs(_centre(by_speed) - np.log(speed)) > slack
     repeats, fits = _repeats(place, heard, candidates)
     place = Place.of(place.timeline, repeats[fits.argmax()])
-    likeness = float(fits[_elsewhere(place, repeats)].max(initial=0) / max(fits.max(), 1e-9))
+    shares = (abs(repeats["start"] - place.start) > _SAME_FRAMES) * fits / max(fits.max(), 1e-9)
+    likeness = float(shares.max())
     repeated = clear and likeness > TUNING.repeat and frames < TUNING.repeat_frames
-    return Settled(place, bool((unsure and frames < TUNING.speed_frames) or repeated), likeness)
+    doubtful = bool((unsure and frames < TUNING.speed_frames) or repeated)
+    return Settled(place, doubtful, likeness, repeats[shares > TUNING.tie])
 
 
 def _centre(scores: Floats) -> float:
@@ -74,19 +77,8 @@ def _try(
     return tried, evidence.weigh(heard, place.timeline, tried)
 
 
-def like_repeats(place: Place, heard: Surface, candidates: Candidates) -> list[Place]:
-    """Return a place, and the others in its song that fit nearly as well."""
-    repeats, fits = _repeats(place, heard, candidates)
-    alike = repeats[_elsewhere(place, repeats) & (fits > TUNING.tie * fits.max())]
-    return [place, *(Place.of(place.timeline, record) for record in alike)]
-
-
 def _repeats(place: Place, heard: Surface, candidates: Candidates) -> tuple[Records, Floats]:
     repeats = candidates.repeats(place)
     scores = evidence.weigh(heard, place.timeline, repeats)
     # Evidence grows with the song's points there; a busier repeat does not fit better for that.
     return repeats, scores / (1 + evidence.count(heard.audible, place.timeline, repeats)) ** 0.25
-
-
-def _elsewhere(place: Place, repeats: Records) -> Flags:
-    return abs(repeats["start"] - place.start) > _SAME_FRAMES

@@ -19,7 +19,12 @@ class Sighting(NamedTuple):
 
     standing: Standing
     seconds: range
-    repeats: list[Place]  # where in the song they fit, the best first; each starts with them
+
+    @property
+    def places(self) -> list[Place]:
+        """Where in the song they fit, the best first. Each starts with them."""
+        best = self.standing.fit.place
+        return [best, *(Place.of(best.timeline, record) for record in self.standing.repeats)]
 
 
 class Lookout:
@@ -54,9 +59,8 @@ class Lookout:
             self.match_sum = best.match_sum if best else 0.0
             # A faint sighting waits for the end, since more sound may make it a clear one.
             if best and best.match_sum > (_RULE.faint if full else _RULE.clear):
-                best = search.settled(best)
                 self.rest(until)
-                return Sighting(best, seconds, search.repeats(best.fit.place))
+                return Sighting(search.settled(best), seconds)
         if full:
             self.rest(until)
         return None

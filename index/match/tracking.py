@@ -21,22 +21,27 @@ _SLIPS = np.arange(-_RULE.slip_frames, _RULE.slip_frames + 1, 3)  # each is trie
 class Tracker:
     """Walks along a stream from one second, forward (+1) or back (−1). Frames are the stream's.
 
-    Each second adds its evidence, less a bar, to a total. The song reaches as far as the second
-    at which that total was highest.
+    Each second adds the song's trace, less a bar, to a total. The song reaches as far as the
+    second at which that total was highest.
     """
 
     def __init__(self, place: Place, frame: int, second: int, direction: int) -> None:
         """The stream's `frame` lies at the place's start."""
         self._place, self._frame, self._direction = place, float(frame), direction
         self._next, self._total = second, 0.0
-        self._sounded = self._steady = 0  # seconds: in all, and since the last slip
+        self._steady = 0  # seconds since the last slip
+        self._proving = 0.0
         self._anchors: deque[tuple[float, float]] = deque(maxlen=_RULE.anchors)
         self.edge = float((second + (direction < 0)) * SECOND)
         self.at_edge = self.place_at(self.edge)
         self.score = self.latest = self.usual = 0.0  # the highest total; evidence in one second
-        self.proof = 0.0  # the score, had the bar been higher: a like song may pass the lower one
+        self.proof = 0.0  # likewise of the evidence, with a bar that a like song does not pass
         self.warps = np.zeros(3)  # sums over the seconds in which it was heard: 1, speed, pitch
-        self.is_done = False  # it has come to the song's end, or its beginning
+        self.limit: float | None = None  # the song's own end or beginning, once it has come there
+
+    @property
+    def is_done(self) -> bool:
+        return self.limit is not None
 
     @property
     def is_lost(self) -> bool:
@@ -58,23 +63,32 @@ class Tracker:
         heard, first = seconds[second], second * SECOND
         if heard.audible.any():
             self.latest = self._weigh(heard, first)
-            self._steady, self._sounded = self._steady + 1, self._sounded + 1
-            if self.latest > _RULE.bar:
+            self._steady += 1
+            if self.latest > _RULE.correcting:
                 self._correct(seconds, second)
-            total = self._total + min(self.latest, _RULE.most) - _RULE.bar
-            self._total = max(total, self.score - _RULE.deepest)
-            if self._total > self.score:
-                self.score = self._total
-                self.proof = max(self.proof, self.score - _RULE.proof_bar * self._sounded)
-                self.warps += 1, *self._place.warp
-                self.usual += (self.latest - self.usual) / min(self.warps[0], _RULE.usual_seconds)
-                self._reach(first + self._last_met(heard, first))
+            self._add(heard, first)
         place = self.place_at(first)
         limit = first + (place.song_frames[self._direction > 0] - place.start) / place.warp.speed
         if (first + SECOND * (self._direction > 0) - limit) * self._direction >= 0:
-            self.is_done = True
+            self.limit = min(max(limit, 0), first + len(heard.audible))
             if self._total + _RULE.whole > self.score:  # songs are often faint at their ends
-                self._reach(min(max(limit, 0), first + len(heard.audible)))
+                self.reach(self.limit)
+
+    def _add(self, heard: Surface, first: int) -> None:
+        place = self.place_at(first)
+        [trace] = evidence.weigh(heard, place.timeline, place.records(), _RULE.trace).tolist()
+        [points] = evidence.count(heard.audible, place.timeline, place.records())
+        total = (
+            self._total + min(trace, _RULE.most) - _RULE.bar * min(1, points / _RULE.full_points)
+        )
+        self._total = max(total, self.score - _RULE.deepest)
+        self._proving += min(self.latest, _RULE.most) - _RULE.proof_bar
+        self.proof = max(self.proof, self._proving)
+        if self._total > self.score:
+            self.score = self._total
+            self.warps += 1, *self._place.warp
+            self.usual += (self.latest - self.usual) / min(self.warps[0], _RULE.usual_seconds)
+            self.reach(first + self._last_met(heard, first))
 
     def _weigh(self, heard: Surface, first: int) -> float:
         """If the song is not where it should be, a little of it may have been lost or repeated."""
@@ -120,5 +134,5 @@ class Tracker:
         surplus = np.cumsum((met - _RULE.edge_share * met.mean())[order])
         return float(frames[order[surplus.argmax()]]) + 0.5
 
-    def _reach(self, frame: float) -> None:
+    def reach(self, frame: float) -> None:
         self.edge, self.at_edge = frame, self.place_at(frame)

@@ -70,17 +70,21 @@ class Copies(NamedTuple):
 class Tracking(NamedTuple):
     """Checking that a song goes on. Evidence is that of one second, or of the window."""
 
-    bar: float = 1.0  # evidence that speaks neither for the song nor against it
-    proof_bar: float = 0.22  # more, in proving that it is the song at all
+    proof_bar: float = 0.8  # evidence that speaks neither for its being this song nor against
     most: float = 5  # that one second may count as
+    # How far a song reaches is judged by its trace: evidence that is not discounted for bunching.
+    trace: Independence = Independence(band_share=0.0, moment_share=0.0, least_bands=2.0)
+    bar: float = 1.8  # the trace that speaks neither for the song nor against it,
+    full_points: int = 16  # and in proportion where the song has fewer points in a second
     deepest: float = 7  # the total falls no further below its highest; there the song is lost
-    whole: float = 1  # a song reaches its own end unless the total has fallen by this
+    whole: float = 0.5  # a song reaches its own end unless the total has fallen by this
     edge_share: float = 0.5  # of a second's mean, which a point must meet to be within the song
     usual_seconds: int = 10  # over which the usual evidence is averaged
     slip_frames: int = 18  # that may be lost or repeated without losing the song,
     slipped: float = 5.5  # given this evidence at the new place,
     slip_gain: float = 2  # and this many times that at the old
-    window: int = 3  # seconds, on which the place is corrected,
+    correcting: float = 1  # evidence after which the place is corrected,
+    window: int = 3  # on these seconds,
     locked: float = 4  # given this evidence
     pitch_gain: float = 1.04
     anchors: int = 10  # corrections, over which the speed is measured
@@ -98,12 +102,13 @@ class Following(NamedTuple):
     easy_search: int = 3  # up to this long, the pyramid alone is tried first
     clear: float = 2.2  # the match sum that ends a search early,
     faint: float = 1.3  # and that makes a sighting at its end
-    proof: Curve = (2, 5), (6.5, 13)  # the tracker's proof that a play needs, by its song's length
-    sighting_worth: float = 3  # added to it, for each unit of the sighting's sum above the bound
+    proof: Curve = (2, 5), (7.5, 13)  # the tracker's proof that a play needs, by its song's length
+    sighting_worth: float = 4  # added to it, for each unit of the sighting's sum above the bound
     shortest_play: int = 4  # songs often share a shorter sample
     most_of_song: float = 0.7  # a jingle need only be heard for this share of its length
     alike: float = 0.35  # the share of their points that two versions have in common
     same_place: float = 3
+    back_to_back: float = 1.5  # from one play's end to where the next song would have begun
     longest_jump: float = 10  # a song that turns up at another place within this is the same play,
     longest_lapse: float = 35  # as is one that turns up where it should within this
     report_every: int = 5

@@ -120,6 +120,13 @@ def test_a_play_is_carried_through_talk_and_back_to_its_real_start():
     assert last_play(events).offset == pytest.approx(0, abs=0.2)
 
 
+@pytest.mark.parametrize(("before", "start"), [(1, 20), (STRANGER, 23)])
+def test_a_song_whose_opening_is_lost_began_where_the_last_play_ended(before, start):
+    music = song(0)[: 20 * RATE].copy()
+    music[: 3 * RATE] = np.random.default_rng(0).normal(0, music.std(), 3 * RATE)
+    assert rows(followed([clip(before, 0, 20), music]))[-1:] == near((0, start, 40))
+
+
 def test_songs_overlap_in_a_fade():
     ramp = np.linspace(0, 1, 20 * RATE) ** 0.5
     fade = clip(0, 25, 20) * ramp[::-1] + clip(1, 10, 20) * ramp
