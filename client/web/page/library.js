@@ -12,20 +12,24 @@ const load = loader($("#found"));
 let wanted = new URLSearchParams();
 let status = null;
 
-export function show(parameters, left) {
+export function prepare(parameters, token) {
+  if (!`${parameters}` && !form.where.value) return get("songs", { limit: PAGE }, { token });
+}
+
+export async function show(parameters, left, firstPage) {
   wanted = parameters;
   for (const name of ["text", "sounds"]) form[name].value = wanted.get(name) ?? "";
   if (wanted.has("where")) form.where.value = wanted.get("where"); // else the rule stays in force
   scrollTo(0, 0);
-  refresh();
+  await refresh(firstPage); // first, as the daemon would count its songs before it listed them
   watchStatus(left);
 }
 
-function refresh() {
+function refresh(firstPage) {
   const views = { to: path, like: alike, failures, duplicates, unmapped, sounds: bySound };
   const name = Object.keys(views).find((each) => wanted.get(each));
   fill($("#picking"));
-  load(views[name] ?? search);
+  return load((signal) => (views[name] ?? search)(signal, firstPage));
 }
 
 function asked() {
@@ -38,10 +42,10 @@ function asked() {
   refresh();
 }
 
-async function search(signal) {
+async function search(signal, firstPage) {
   const query = { text: form.text.value, where: form.where.value, limit: PAGE };
   const [{ songs }, from] = await Promise.all([
-    get("songs", query, { signal }),
+    (await firstPage) ?? get("songs", query, { signal }),
     wanted.has("from") && get(`songs/${Number(wanted.get("from"))}`, {}, { signal }),
   ]);
   if (from) {

@@ -30,7 +30,10 @@ function reveal(name) {
   return visit.signal;
 }
 
-/** A screen's `show` gets the address's parameters, and a signal that ends when it is left. */
+/**
+ * A screen's `show` gets the address's parameters, and a signal that ends when it is left. If it
+ * has `prepare`, that runs while the token is being tried, and `show` gets its result too.
+ */
 async function route() {
   const turn = ++turns;
   const offered = tokenIn(location.hash);
@@ -39,12 +42,18 @@ async function route() {
     history.replaceState(null, "", rest);
   }
   const [wanted, query] = location.hash.slice(1).split("?");
-  SCREENS[Object.hasOwn(SCREENS, wanted) ? wanted : "listen"]().catch(() => {}); // load it meanwhile
-  if ((offered || !session.role) && !(await admit(offered))) return;
+  const parameters = new URLSearchParams(query);
+  let prepared;
+  if (offered || !session.role) {
+    prepared = SCREENS[Object.hasOwn(SCREENS, wanted) ? wanted : "listen"]()
+      .then((screen) => screen.prepare?.(parameters, offered))
+      .catch(() => null);
+    if (!(await admit(offered))) return;
+  }
   const allowed = session.role === "owner" ? Object.keys(SCREENS) : ["listen", "now"];
   const name = allowed.includes(wanted) ? wanted : "listen";
   const screen = await SCREENS[name](); // first, or a tap on its buttons would be lost
-  if (turn === turns && session.role) screen.show(new URLSearchParams(query), reveal(name));
+  if (turn === turns && session.role) screen.show(parameters, reveal(name), prepared);
 }
 
 async function admit(offered) {

@@ -128,6 +128,17 @@ def test_no_button_shows_before_its_script_has_come(page, site):
     heading(page, "playing?")
 
 
+def test_the_library_asks_for_its_songs_without_waiting_for_the_session(page, site):
+    held, asked = [], []
+    page.route(lambda url: "/api/session" in url, lambda route: held.append(route))
+    page.on("request", lambda request: "/api/songs?" in request.url and asked.append(request))
+    page.goto(site.link("library"))
+    until(lambda: page.title() and held and asked)
+    held[0].continue_()
+    expect(page.locator("#summary")).to_contain_text("songs")
+    assert page.locator("#found li").count() > 10 and len(asked) == 1
+
+
 def test_the_first_screen_waits_for_no_chain_of_scripts(page, site):
     asked = []
     page.on("request", lambda request: asked.append(request.url.rpartition("/")[2]))
