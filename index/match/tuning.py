@@ -70,7 +70,7 @@ class Copies(NamedTuple):
 class Tracking(NamedTuple):
     """Checking that a song goes on. Evidence is that of one second, or of the window."""
 
-    proof_bar: float = 0.8  # evidence that speaks neither for its being this song nor against
+    proof_bar: float = 0.7  # evidence that speaks neither for its being this song nor against
     most: float = 5  # that one second may count as
     # How far a song reaches is judged by its trace: evidence that is not discounted for bunching.
     trace: Independence = Independence(band_share=0.0, moment_share=0.0, least_bands=2.0)
@@ -102,8 +102,8 @@ class Following(NamedTuple):
     easy_search: int = 3  # up to this long, the pyramid alone is tried first
     clear: float = 2.2  # the match sum that ends a search early,
     faint: float = 1.3  # and that makes a sighting at its end
-    proof: Curve = (2, 5), (7.5, 13)  # the tracker's proof that a play needs, by its song's length
-    sighting_worth: float = 4  # added to it, for each unit of the sighting's sum above the bound
+    proof: Curve = (2, 5), (8, 13)  # the tracker's proof that a play needs, by its song's length
+    sighting_worth: float = 7  # added to it, for each unit of the sighting's sum above the bound
     shortest_play: int = 4  # songs often share a shorter sample
     most_of_song: float = 0.7  # a jingle need only be heard for this share of its length
     alike: float = 0.35  # the share of their points that two versions have in common
