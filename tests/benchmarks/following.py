@@ -8,9 +8,10 @@ import numpy as np
 import soundfile
 
 import mixes
+from accuracy import SAME_AUDIO
 from bench import cpu_seconds, paced, table
 from channels import level, through
-from corpus import RATE, decode, work_of
+from corpus import RATE, coherence, decode, work_of
 from tunehound.client import Progress
 
 SONGS, FADE = 30, 3 * RATE
@@ -22,6 +23,14 @@ def events(daemon, path, stretches, random):
         for stretch in stretches:
             file.write(through("room", stretch, random) / 10)
     return daemon.run("identify", "--follow", "--json", path, timeout=None).json("match")
+
+
+def holds_its_audio(path, event, seconds=8):
+    """Tell whether a stream holds recorded audio of the song that was just announced in it."""
+    first = max(event["heard"] - seconds, event["at"] - event["offset"])
+    heard = soundfile.read(path, seconds * RATE, max(0, round(first * RATE)))[0]
+    song = decode(event["song"]["path"])[round((event["offset"] + first - event["at"]) * RATE) :]
+    return coherence(heard, song[: seconds * RATE]) > SAME_AUDIO
 
 
 def mix(songs, strangers, random):
@@ -43,7 +52,7 @@ def follow(bench):
     strangers = [
         path for path in sorted(bench.corpus.glob("strangers/*/*")) if work_of(path) not in works
     ]
-    delays, false, hours, path = [], 0, 0, bench.work / "stream.wav"
+    delays, false, hours, path = [], [], 0, bench.work / "stream.wav"
     with bench.daemon("library") as daemon:
         for seed in bench.seeds:
             random = np.random.default_rng(seed)
@@ -57,7 +66,8 @@ def follow(bench):
                     if work_of(e["song"]["path"]) == work_of(song)
                 ]
                 delays.append(times[0] if len(times) == 1 else np.inf)
-            false += len(events(daemon, path, map(decode, strangers), random))
+            announced = events(daemon, path, map(decode, strangers), random)
+            false += [holds_its_audio(path, event) for event in announced]
             hours += soundfile.info(path).duration / 3600
     table(
         ["Following", ""],
@@ -66,7 +76,8 @@ def follow(bench):
             f"{sum(0 < delay <= 8 for delay in delays)} of {len(delays)}",
         ],
         ["Median seconds from the start of the crossfade", float(np.median(delays))],
-        ["False events among strangers", f"{false} in {hours:.1f} hours"],
+        ["False events among strangers", f"{len(false)} in {hours:.1f} hours"],
+        ["Of those, where the stranger holds that song's own audio", sum(false)],
     )
 
 
