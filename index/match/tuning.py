@@ -58,6 +58,7 @@ class Copies(NamedTuple):
 
     alike: float = 0.8  # the correlation of two signatures that makes a pair worth comparing
     suspects: int = 8
+    shifts: int = 8  # that are tried in full
     piece_frames: int = 48
     shared: float = 0.6  # of all their points, which lossy copies share even at low bit rates,
     shared_in_piece: float = 0.2  # and of those in one piece
@@ -65,6 +66,11 @@ class Copies(NamedTuple):
     dip_pieces: int = 4  # no passage this long
     dip: float = 0.6  # shares less than this much of what is usual for the pair,
     fade_pieces: int = 2  # but for this many at either end
+    voice_pieces: int = 6  # in no passage this long
+    foreign: float = 0.1  # has one a share of foreign points that is larger by this:
+    voice_hz: float = 1000  # points below this,
+    foreign_frames: int = 32  # with none in the other song within this time
+    foreign_cells: int = 2  # and this pitch
 
 
 class Tracking(NamedTuple):
