@@ -36,7 +36,7 @@ def every_route(bench, daemon, clip):
                 wall, cpu = time.monotonic() - began, cpu_seconds(site) - spent
                 print(f"Mapping Navidrome's songs takes {wall:.1f} s, and {cpu:.1f} s of CPU.\n")
                 calls = routes(site, clip, mix_of(bench.songs, folder), album)
-                rows = ([name[:48], *costs(call, daemon, site)] for name, call in calls.items())
+                rows = ([name, *costs(call, daemon, site)] for name, call in calls.items())
                 table(["Route", "ms", "CPU ms: the daemon", "the server"], *rows)
 
 
@@ -59,12 +59,13 @@ def routes(site, clip, mix, album):
         for route in (
             *("session", "now", "status", "songs", "songs?text=nothing+fits", "songs/1"),
             *("songs?where=year:1800", "playlist?seed=1", "playlist?seed=1&to=9&model=stm"),
-            *(f"m3u?{ten}", "duplicates", "history", "history.csv", "totals", "openapi.json"),
+            *("duplicates", "history", "history.csv", "totals", "openapi.json"),
             *("navidrome", "similar_tracks?item_id=1&n=50", "similar_artists?artist=Artist+99"),
             *(f"{path}=25", f"{path}=200"),
         )
     }
     return calls | {
+        "an M3U of ten songs": get(f"m3u?{ten}"),
         "a cover, the first time": first_sight,
         "a seek in a file": get("songs/1/audio", range="bytes=100000-200000"),
         "a seek in a conversion": get("songs/1/audio?format=wav", range="bytes=2000000-2100000"),

@@ -183,6 +183,9 @@ def test_an_open_play_outlives_the_daemon_and_the_listener_as_one_row(stocked):
 
 
 def test_an_icecast_station_that_drops_keeps_its_time_and_its_play(stocked, scratch):
+    def known():
+        return [entry for entry in stocked.client.history() if not isinstance(entry, Unknown)]
+
     long = write(scratch / "long.wav", np.concatenate([song(n) for n in (30, 31, 32)]))
     stocked.start().client.add(long)
     mp3 = ffmpeg("-i", long, "-b:a", "128k", "-f", "mp3", "-")
@@ -201,7 +204,7 @@ def test_an_icecast_station_that_drops_keeps_its_time_and_its_play(stocked, scra
             icecast.start()
             back = time.time()
             icecast.broadcast(tenths[round(10 * (back - began)) :], "audio/mpeg", back)
-            until(lambda: unix(next(stocked.client.history()).ended) > back + 1)
-            play, outage = (e for e in stocked.client.history() if not isinstance(e, Unknown))
+            until(lambda: unix(known()[0].ended) > back + 1)
+            play, outage = known()
     assert isinstance(play, Play) and isinstance(outage, Outage)
     assert (unix(outage.started), unix(outage.ended)) == approx((dropped, back), abs=2)
