@@ -64,9 +64,8 @@ class Bench:
         elif name != "empty":
             Daemon(self._folder("library")).run("backup", folder / "store")
             if name != "copy":
-                decoys.pad(
-                    folder / "store", self._folder("sources") / "store", name, seed=self.seeds[0]
-                )
+                sources, files = self._folder("sources") / "store", self.work.parent / "decoys"
+                decoys.pad(folder / "store", sources, files, name, seed=self.seeds[0])
 
 
 def cpu_seconds(daemon):

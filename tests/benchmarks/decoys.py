@@ -51,7 +51,16 @@ def blend(profiles, random):
     return Profile(vector.astype(np.float16).tobytes(), amplitudes, a.features, a.rms * gain)
 
 
-def pad(folder, source_folder, size, seed):
+def empty_file(folder, number):
+    """A song with no file would be offline, and so in no playlist."""
+    path = folder / str(number // 1000) / f"{number}.ogg"
+    if not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.touch()
+    return File(str(path), Stamp.of(path.stat()), number.to_bytes(8))
+
+
+def pad(folder, source_folder, files_folder, size, seed):
     """Fill the store in `folder` up to `size` songs, with decoys of another store's songs."""
     random, source = np.random.default_rng(seed), Store(source_folder)
     sounds = [song.sound for song in source.songs()]
@@ -65,7 +74,7 @@ def pad(folder, source_folder, size, seed):
             sound = sound_of(
                 decoy(sources, random), SECONDS + random.uniform(-0.1, 0.1), profile, 0
             )
-            file = File(f"/decoys/{number}.ogg", Stamp(1, 0, 0), number.to_bytes(8))
+            file = empty_file(files_folder, number)
             tags = Tags(f"Decoy {number}", (f"Artist {number // 40}",), f"Album {number // 10}")
             entry = Entry(None, Track(0, 0.0, None, tags), sound.id)
             store.put_songs(file, [entry], [(sound, Lineage(sound.id, 0.0))])
