@@ -3,14 +3,20 @@
 A server greets each connection with a burst of recent sound, and a stalled one catches up in a
 burst too. So audio is held until it flows at its own speed; its end is then the present. What
 that shows to be missing becomes a gap, and what has been heard already is dropped.
+
+A burst may itself be held up, by the network or a busy machine. Only the audio after a pause can
+tell that from the burst's end, so that audio is first given time to catch up.
 """
+
+import math
 
 import numpy as np
 
 from tunehound.client.chunks import Gap
 from tunehound.index.audio.decoder import Block
 
-_STEADY_SECONDS = 1  # without gaining on the clock, after which a burst is over
+_STEADY_SECONDS = 1  # without gaining on the clock, after which a burst seems over
+_CATCH_UP_SECONDS = 1  # that audio then has to prove otherwise
 _GAIN_SECONDS = 0.2  # the least that counts as gaining
 _BURST_SECONDS = 40  # the longest; so this much of an outage may yet be made good
 _STALE_SECONDS = 8
@@ -28,6 +34,7 @@ class Pacer:
         self._held: list[Block] = []
         self._held_samples, self._is_new = 0, True
         self._began = self._gained = 0.0  # the time of the first held sample; when that last moved
+        self._due = math.inf  # when what is held is released, unless it gains first
 
     def connect(self, patience: float) -> None:
         """Begin a connection, whose audio may be this many seconds late and yet lack nothing."""
@@ -51,14 +58,17 @@ class Pacer:
         self._held_samples += len(block)
         began = now - self._held_samples / self._rate
         if not self._held or began < self._began - _GAIN_SECONDS:
-            self._began, self._gained = began, now
+            self._began, self._gained, self._due = began, now, math.inf
+        elif now > self._gained + _STEADY_SECONDS:
+            self._due = min(self._due, now + _CATCH_UP_SECONDS)
         self._held.append(block)
-        is_steady = now > self._gained + _STEADY_SECONDS
         is_endless = self._held_samples > 2 * _BURST_SECONDS * self._rate
-        return self._release() if is_steady or is_endless else []
+        return self._release() if now > self._due or is_endless else []
 
     def wait(self, now: float) -> list[Block | Gap]:
         """Nothing has come. Give up what no burst could bring, or else show that we live."""
+        if self._held and now > self._due:
+            return self._release()
         if self.origin is None:
             return []
         lost = 0 if self._held else round((now - _BURST_SECONDS - self.origin) * self._rate)

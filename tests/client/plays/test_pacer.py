@@ -15,8 +15,8 @@ class Listener:
     def __init__(self):
         self.pacer, self.now, self.aired, self.chunks = Pacer(RATE), 1000.0, 0.0, []
 
-    def connect(self, burst):
-        self.pacer.connect(3)
+    def connect(self, burst, patience=3):
+        self.pacer.connect(patience)
         self.aired = self.now - burst
 
     def play(self, seconds, pace=1):
@@ -24,9 +24,13 @@ class Listener:
         for _ in range(round(seconds / BLOCK)):
             self.now += BLOCK * pace
             while self.aired + BLOCK * pace <= self.now + 1e-6:
-                times = self.aired + np.arange(BLOCK * RATE) / RATE * pace
-                self.chunks += self.pacer.take(times[:, None], self.now)
-                self.aired += BLOCK * pace
+                self.deliver(BLOCK, pace)
+
+    def deliver(self, seconds, pace=1):
+        for _ in range(round(seconds / BLOCK)):
+            times = self.aired + np.arange(BLOCK * RATE) / RATE * pace
+            self.chunks += self.pacer.take(times[:, None], self.now)
+            self.aired += BLOCK * pace
 
     def wait(self, seconds):
         for _ in range(seconds):
@@ -72,6 +76,34 @@ def test_a_stall_is_an_outage_only_if_the_station_does_not_catch_up(seconds):
         listener.play(10)
         lost = max(0, seconds - 40) if catches_up else seconds
         assert listener.lost() == pytest.approx(lost, abs=0.3) and listener.error() < 0.3
+
+
+@pytest.mark.parametrize("pause", [2, 5])
+def test_a_burst_that_is_held_up_keeps_its_time(pause):
+    listener = Listener()
+    listener.connect(8)
+    listener.play(10)
+    listener.drop(30)
+    listener.connect(8)
+    listener.deliver(2)
+    listener.wait(pause)
+    listener.play(10)
+    assert listener.lost() == pytest.approx(22, abs=0.3) and listener.error() < 0.3
+
+
+@pytest.mark.parametrize("pause", [0, 2])
+def test_hls_keeps_its_time_though_its_first_segments_come_slowly(pause):
+    listener = Listener()
+    for outage in (30, 0):
+        listener.connect(18, patience=20)
+        for wait in (0, pause, pause, 6 - 2 * pause, 6, 6):
+            listener.now -= 0.2
+            listener.wait(wait)
+            listener.deliver(1)
+            listener.now += 0.2  # a busy machine
+            listener.deliver(5)
+        listener.drop(outage)
+    assert listener.lost() == pytest.approx(12, abs=0.3) and listener.error() < 0.3
 
 
 def test_the_stale_burst_of_a_stalled_station_is_not_heard_again():
