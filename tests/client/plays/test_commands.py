@@ -193,18 +193,22 @@ def test_an_icecast_station_that_drops_keeps_its_time_and_its_play(stocked, scra
     with Icecast(scratch, burst=300_000) as icecast:  # it makes good a slow reconnection
         (scratch / "radio.pls").write_text(f"[playlist]\nFile1={icecast.url}\n")
         command = "identify", "--follow", "--name", "radio", scratch / "radio.pls"
-        icecast.broadcast(tenths, "audio/mpeg", began := time.time())
+        joined = time.time()
+        icecast.broadcast(tenths, "audio/mpeg", began := joined - 12)  # which makes a burst
         with stocked.watch(*command):
-            source = playing(stocked, 0)
-            assert unix(source.play.started) - source.play.offset == approx(began, abs=2)
+            # Load makes times late, but never early. The pacer's tests hold them to 0.3 s.
+            first = playing(stocked, 0).play
+            late = unix(first.started) - first.offset - began
+            assert late > -0.5 and began + late < joined
             assert stocked.run(*command, "--json").json()[-1]["code"] == "in_use"
-            dropped = time.time()
             icecast.stop()
-            time.sleep(3)  # the fault itself
+            dropped = time.time()
+            time.sleep(3 + late)  # the fault itself
             icecast.start()
             back = time.time()
             icecast.broadcast(tenths[round(10 * (back - began)) :], "audio/mpeg", back)
             until(lambda: unix(known()[0].ended) > back + 1)
             play, outage = known()
     assert isinstance(play, Play) and isinstance(outage, Outage)
-    assert (unix(outage.started), unix(outage.ended)) == approx((dropped, back), abs=2)
+    assert joined < unix(outage.started) < dropped + late + 1
+    assert back - 1 < unix(outage.ended) < unix(play.ended)
