@@ -28,6 +28,11 @@ const WORDS = {
   NotFoundError: ["No microphone", "Plug one in and tap again, or choose a recording."],
   NotReadableError: ["The microphone is busy", "End the call or app that has it, and tap again."],
 };
+const FILE_WORDS = {
+  ...WORDS,
+  unknown: ["No match", "Try a clearer passage. Only songs in this library can be named."],
+  silence: ["Only silence", "There is no sound in that file. Try another."],
+};
 
 let query = null; // the AbortController of the one under way
 
@@ -52,7 +57,7 @@ function rest() {
 }
 
 /** Runs one query. Ending its signal closes the microphone, so that comes before the answer. */
-async function ask(hear) {
+async function ask(words, hear) {
   query?.abort();
   const own = new AbortController();
   query = own;
@@ -62,8 +67,8 @@ async function ask(hear) {
   if (query === own) query = null;
   if (!wanted) return;
   if (outcome.type === "match") answer(outcome);
-  else if (outcome.type === "no_match") say("failed", WORDS[outcome.reason]);
-  else say("failed", WORDS[outcome.name] ?? ["That did not work", sentence(outcome.message)]);
+  else if (outcome.type === "no_match") say("failed", words[outcome.reason]);
+  else say("failed", words[outcome.name] ?? ["That did not work", sentence(outcome.message)]);
 }
 
 function listen() {
@@ -74,7 +79,7 @@ function listen() {
   }
   pause();
   say("busy", WORDS.opening);
-  return ask(async (signal) => {
+  return ask(WORDS, async (signal) => {
     const microphone = await openMicrophone(signal, showLevel);
     const began = performance.now();
     const { id } = await post("listens", { rate: microphone.rate }, { signal });
@@ -98,7 +103,7 @@ function listen() {
 
 function identify(file) {
   say("busy", ["Listening to the file…", file.name.replaceAll("`", "'")]);
-  return ask(async (signal) => {
+  return ask(FILE_WORDS, async (signal) => {
     checkSize(file, session.clip_bytes);
     const match = await post("identify", {}, { body: file, signal });
     return { ...match, place: () => match.offset + match.heard * match.speed };

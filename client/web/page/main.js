@@ -14,6 +14,7 @@ const WAY_IN =
 
 let visit = new AbortController();
 let turns = 0;
+let wasOwner = false;
 
 function reveal(name) {
   visit.abort();
@@ -50,6 +51,9 @@ async function route() {
       .catch(() => null);
     if (!(await admit(offered))) return;
   }
+  // Hidden screens and the player still hold what the owner saw, and that includes paths.
+  if (wasOwner && session.role === "guest") return location.reload();
+  wasOwner ||= session.role === "owner";
   const allowed = session.role === "owner" ? Object.keys(SCREENS) : ["listen", "now"];
   const name = allowed.includes(wanted) ? wanted : "listen";
   const screen = await SCREENS[name](); // first, or a tap on its buttons would be lost

@@ -51,9 +51,8 @@ async function latest(signal) {
 
 function row(entry) {
   const time = new Date(entry.started).toLocaleTimeString([], { timeStyle: "short" });
-  const length = entry.open
-    ? "now"
-    : clock((new Date(entry.ended) - new Date(entry.started)) / 1000);
+  const isOn = entry.open && entry.type !== "unknown"; // that stays open for a minute after its end
+  const length = isOn ? "now" : clock((new Date(entry.ended) - new Date(entry.started)) / 1000);
   const extras = [h("span.badge.wide", entry.name), h("span.time.wide", length)];
   const item = entry.song
     ? songRow(entry.song, [entry.song], extras)

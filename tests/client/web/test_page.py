@@ -162,6 +162,7 @@ def test_each_failure_to_listen_says_what_to_do(page, site, clips):
     heading(page, "The microphone needs HTTPS")
     page.locator("#clip").set_input_files(clips["stranger"])
     heading(page, "No match")
+    expect(page.locator("#advice")).to_contain_text("Try a clearer passage")
     drop = """bytes => {
         const dataTransfer = new DataTransfer();
         dataTransfer.items.add(new File([Uint8Array.fromHex(bytes)], "clip.wav"));
@@ -200,6 +201,23 @@ def test_the_library_is_searched_and_played(page, site):
     expect(rows).to_contain_text(["broken.mp3"])
     page.get_by_role("link", name="Duplicates").click()
     heading(page, "1 recording with copies")
+
+
+def test_a_tab_that_is_handed_to_guests_keeps_no_path(page, site):
+    page.goto(site.link("library") + "&failures=1")
+    expect(page.locator("#found li")).to_contain_text(["broken.mp3"])
+    page.goto(site.link("now", "guest"))
+    expect(page.locator("#found li")).to_have_count(0)
+    expect(page.get_by_role("img", name="A QR code")).to_be_visible()
+    assert "broken.mp3" not in page.content()
+
+
+def test_only_what_goes_on_is_marked_now(page, site):
+    times = {"started": "2027-01-01T20:00:00Z", "ended": "2027-01-01T20:00:30Z", "open": True}
+    rows = [{"type": kind, "name": "bar", **times} for kind in ("unknown", "outage")]
+    page.route("**/api/history?*", lambda route: route.fulfill(json=rows))
+    page.goto(site.link("plays"))
+    expect(page.locator("#history .time.wide")).to_have_text(["now", "0:30"])
 
 
 def test_the_wall_follows_a_source_across_restarts_and_its_plays_are_listed(page, site, bar):
