@@ -13,7 +13,9 @@ from tunehound.index.rules.values import TESTS, Test
 
 TERMS = 64
 _TERM = re.compile(r"([-^]?)(?:([A-Za-z_]*):)?(.*)", re.DOTALL)
-_NAMED = rf"[-^]?(?:{'|'.join(filter(None, [*FIELDS, *ALIASES]))}):"
+_FIELD = rf"[-^]?(?:{'|'.join(filter(None, [*FIELDS, *ALIASES]))})"
+_NAMED = f"{_FIELD}:"
+_COMPARED = re.compile(rf"{_FIELD} ?(?:!?=|[<>])", re.IGNORECASE)
 _JOINED = re.compile(rf"[,;&|!(+]{_NAMED}", re.IGNORECASE)
 _SPELT_OUT = re.compile(rf"(?:and|or|not|&&?|\|\|?|!) {_NAMED}", re.IGNORECASE)
 _BARE = re.compile(r"[^-^:/~][^:]*$")
@@ -85,6 +87,8 @@ def _check_operators(word: str, following: str) -> None:
     is_joined = word.startswith(",") or (_JOINED.search(word) and not is_pattern)
     if is_joined or word in ("AND", "OR", "NOT") or _SPELT_OUT.match(f"{word} {following}"):
         raise ValueError(_OPERATORS)
+    if _COMPARED.match(f"{word} {following}"):
+        raise ValueError("a field takes a colon, as in genre:jazz, ^genre:jazz or year:1990..")
     if "|" in word and not is_pattern:
         raise ValueError("write a comma between values, or put the | in quotation marks")
     if is_last and re.match(_NAMED, word, re.I) and word[0] in "-^" and _BARE.match(following):
