@@ -1,5 +1,6 @@
 """Which paths a scan passes over, and which stored songs are hidden for the same reasons."""
 
+import glob
 import os
 import re
 from collections.abc import Callable, Collection, Iterable
@@ -61,7 +62,11 @@ def _is_hidden(path: str) -> bool:
 
 
 def _matcher(patterns: Iterable[str]) -> Callable[[str], bool]:
-    """Return a test for paths that end in one of these shell patterns, in any Unicode form."""
-    either = "|".join(translate("*/" + normalize("NFC", p).strip("/")) for p in patterns)
+    """Return a test for paths that end in one of these shell patterns, in any Unicode form.
+
+    A pattern also fits its own text, since many a folder has a name like "Album [FLAC]".
+    """
+    ends = (normalize("NFC", os.path.expanduser(pattern)).strip("/") for pattern in patterns)
+    either = "|".join(translate(f"*/{form}") for end in ends for form in {end, glob.escape(end)})
     match = re.compile(either or "(?!)").match
     return lambda path: match(normalize("NFC", path)) is not None

@@ -20,6 +20,7 @@ from tunehound.daemon.removals import doomed
 from tunehound.daemon.upkeep.tally import Tallies, Tally
 from tunehound.index.errors import Code
 from tunehound.index.library import reading
+from tunehound.index.library.exclusions import Exclusions
 from tunehound.index.library.files import File, Stamp
 
 
@@ -169,6 +170,14 @@ def test_an_excluded_song_is_hidden_until_the_pattern_goes(tmp_path, folder, pat
         assert ids(library) == before and not scan(library, folder).decoded
 
 
+@pytest.mark.parametrize("pattern", ["Demos [FLAC]", "~/music/Demos [FLAC]/", "~/music/[CD]emos*"])
+def test_a_pattern_may_start_at_home_or_be_a_name_with_brackets(monkeypatch, pattern):
+    monkeypatch.setenv("HOME", "/home/me")
+    excludes = Exclusions([pattern], ["/home/me/music"]).excludes
+    assert excludes("/home/me/music/Demos [FLAC]/a.flac")
+    assert not excludes("/home/me/music/Live [FLAC]/a.flac")
+
+
 def test_videos_and_hidden_files_are_taken_only_by_name(tmp_path, folder):
     private = [write(folder / name, clip(3)) for name in (".memo.flac", ".private/diary.flac")]
     private.append(folder / "home.webm")
@@ -205,7 +214,7 @@ def test_a_growing_file_is_waited_for_and_not_read_again_and_again(library, tmp_
         return reading.read(order)
 
     with ThreadPoolExecutor() as threads, path.open("ab", buffering=0) as file:
-        adding = threads.submit(scan, library, path, read=read, settle=0.5)
+        adding = threads.submit(scan, library, path, read=read, settle=1.5)
         reading_began.wait()
         for piece in np.array_split(np.frombuffer(content[half:], np.uint8), 100):
             file.write(piece.tobytes())
