@@ -16,8 +16,9 @@ sys.path.append(str(Path(__file__).parents[1] / "benchmarks"))
 import material
 from examples import example
 
-from tunehound.index.match import evidence, network, surface, votes
+from tunehound.index.match import evidence, pyramid, surface, votes
 from tunehound.index.match.contrasts import CONTRASTS, Contrasts
+from tunehound.index.match.excerpts import QueryAudio
 from tunehound.index.match.network import EDGE, LAG, LAYERS
 from tunehound.index.match.places import Place, Warp, in_songs
 from tunehound.index.match.points import CELLS, cell_of
@@ -60,16 +61,33 @@ class Network(torch.nn.Module):
 
 
 def less_chance(raw):
-    """The twin of surface.py's, but for its scale, which a ratio does not need."""
+    """The twin of surface.py's, for (example, frame, cell)."""
     reach, near_share, overall_share, *_ = TUNING.chance
     frames = torch.arange(raw.shape[1])
     near = (abs(frames - frames[:, None]) <= reach).float()
     chance = near_share * near / near.sum(1, keepdim=True) + overall_share / len(frames)
-    return raw - chance @ raw
+    values = raw - chance @ raw
+    return values / values.square().mean((1, 2), keepdim=True).sqrt()
 
 
-def evidence_of(values, found):
-    """A twin of evidence.weigh for several places' points, taking all cells to vary alike."""
+def levelled(values):
+    """The twin of surface.py's. Returns the values, and the variances by example and cell."""
+    reach, least = TUNING.chance.variance_cells, TUNING.chance.least_variance
+    values = values - values.mean(2, keepdim=True)
+    own = values.square().mean(1)
+    about = functional.avg_pool1d(own, 2 * reach + 1, 1, reach, count_include_pad=False)
+    return values, torch.maximum(own, about).clamp(min=least)
+
+
+def painted(samples, frames):
+    audio = QueryAudio()
+    audio.take(samples)
+    audio.finish()
+    return pyramid.paint(audio.excerpt().points, frames)
+
+
+def evidence_of(values, variances, found):
+    """A twin of evidence.weigh, for several places' points."""
     rule = TUNING.independence
     owners = torch.from_numpy(np.repeat(np.arange(len(found)), [len(f.frames) for f in found]))
     frames, cells, weights = (torch.from_numpy(np.concatenate(c)) for c in zip(*found, strict=True))
@@ -87,13 +105,14 @@ def evidence_of(values, found):
     bunched = rule.band_share * bands.relu().norm(dim=1) + rule.moment_share * moments.relu().norm(
         dim=1
     )
-    return (bands.sum(1) - bunched) / (sums(shares * weights, groups).sum(1) + rule.doubt).sqrt()
+    variance = sums(shares * weights * variances[cells], groups).sum(1) + rule.doubt
+    return (bands.sum(1) - bunched) / variance.sqrt()
 
 
-def ratio(values, asked, timeline):
+def ratio(values, variances, asked, timeline):
     """Return the true place's evidence over that of its rivals."""
     plain = values.detach().numpy()
-    heard = surface.levelled(plain / plain.std(), np.ones(len(plain), bool))
+    heard = surface.Surface(plain, np.ones(len(plain), bool), variances.detach().numpy())
     peaks = surface.peaks(heard)
     voters = peaks[np.argsort(-peaks["weight"])[:VOTERS]]
     wrong = in_songs(votes.scan(timeline, voters, CANDIDATES), timeline, len(plain))
@@ -103,15 +122,16 @@ def ratio(values, asked, timeline):
     rivals = [Place.of(timeline, record) for record in wrong[firsts[:RIVALS]]]
     start = timeline.starts[asked.song] + np.floor(asked.start)
     true = Place(timeline, asked.song, start, Warp(asked.speed, asked.speed))
-    scores = evidence_of(values, [evidence.placed(p, heard.audible) for p in (true, *rivals)])
+    found = [evidence.placed(place, heard.audible) for place in (true, *rivals)]
+    scores = evidence_of(values, variances, found)
     return scores[0] / (scores[1:].relu().pow(4).mean() + 1e-12).pow(0.25)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("work", type=Path, help="a folder for the decoded audio")
+    parser.add_argument("output", type=Path, help="for the weights, as in index/match/network.npz")
     parser.add_argument("--steps", type=int, default=7000)
-    parser.add_argument("--output", default=Path(network.__file__).with_suffix(".npz"))
     options = parser.parse_args()
     torch.manual_seed(0)
     sounds, random = material.load(options.work), np.random.default_rng(0)
@@ -125,11 +145,14 @@ def main():
         batch = [example(sounds, random) for _ in range(BATCH)]
         contrasts = torch.from_numpy(np.array([Contrasts().feed(e.samples) for e in batch]))
         inputs = contrasts.transpose(1, 2).contiguous(memory_format=torch.channels_last)
-        surfaces = less_chance(model(inputs))
+        dense = less_chance(model(inputs))
+        pyramids = torch.from_numpy(np.array([painted(e.samples, dense.shape[1]) for e in batch]))
+        surfaces, variances = levelled(dense + TUNING.pyramid_share * less_chance(pyramids))
         # Lowering the whole surface would raise any ratio, so judge it level, and keep it so.
         lifts = (surfaces.mean(1) @ usual)[:, None, None]
-        tilt = (lifts.flatten() / surfaces.flatten(1).std(1)).square().mean()
-        got = torch.stack([ratio(*p, timeline) for p in zip(surfaces - lifts, batch, strict=True)])
+        tilt = lifts.square().mean()
+        heard = zip(surfaces - lifts, variances, batch, strict=True)
+        got = torch.stack([ratio(*each, timeline) for each in heard])
         optimiser.zero_grad()
         (functional.softplus(2 * (AIM - got)).mean() + LEVELLING * tilt).backward()
         torch.nn.utils.clip_grad_norm_(model.parameters(), 1)
