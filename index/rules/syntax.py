@@ -21,7 +21,7 @@ _SPELT_OUT = re.compile(rf"(?:and|or|not|&&?|\|\|?|!) {_NAMED}", re.IGNORECASE)
 _BARE = re.compile(r"[^-^:/~][^:]*$")
 _OPERATORS = "write a space for `and`, a comma and a space for `or`, ^ for `not`, and no brackets"
 # Within quotation marks, these are text. Stand-ins keep them apart until a value is read.
-_QUOTE, _UNQUOTE = str.maketrans(",|", "\1\2"), str.maketrans("\1\2", ",|")
+_QUOTE, _UNQUOTE = str.maketrans(",|*", "\1\2\3"), str.maketrans("\1\2\3", ",|*")
 
 
 @dataclass(frozen=True)
@@ -91,6 +91,8 @@ def _check_operators(word: str, following: str) -> None:
         raise ValueError("a field takes a colon, as in genre:jazz, ^genre:jazz or year:1990..")
     if "|" in word and not is_pattern:
         raise ValueError("write a comma between values, or put the | in quotation marks")
+    if "*" in word and not is_pattern:
+        raise ValueError("text is found anywhere, so leave out the *, or put it in quotation marks")
     if is_last and re.match(_NAMED, word, re.I) and word[0] in "-^" and _BARE.match(following):
         raise ValueError("for neither value, put no space after the comma; for `or`, one before it")
 

@@ -84,6 +84,7 @@ def found(text):
         ('title:"one,"', "4"),
         ('title:"so,one" , title:"a|b"', ""),
         ("title::^.{3,4}$", "2"),
+        ('title:"so*" , title::zz*top', ""),
     ],
 )
 def test_what_a_rule_finds(text, ids):
@@ -112,6 +113,7 @@ def test_what_a_rule_finds(text, ids):
         ("(genre:jazz , genre:funk) year:1959", "no brackets"),
         ("^genre:christmas, holiday", "no space after the comma"),
         ("^genre:christmas|holiday", "a comma between values"),
+        ("^path:*/carols/*", "leave out the"),
         ("^genre=christmas", "takes a colon"),
         ("genre != christmas", "takes a colon"),
         ("jazz year>1990", "takes a colon"),
