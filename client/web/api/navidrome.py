@@ -17,7 +17,7 @@ from tunehound.client.web.navidrome.subsonic import Track
 from tunehound.client.web.refusal import Refusal
 from tunehound.client.web.routing import Call, Routes, Text
 from tunehound.daemon.protocol.replies import ScoredSong
-from tunehound.index.errors import Code
+from tunehound.index.errors import Code, TunehoundError
 
 routes = Routes()
 
@@ -116,7 +116,7 @@ async def similar_artists(call: Call, artist: Text, n: Count = 10) -> list[Artis
     """Artist radio: the artists whose songs are nearest to one artist's, by its id."""
     directory = _directory(call)
     own = [*dict.fromkeys(await directory.songs_by(artist))]
-    seeds = _spread(own, _SEEDS)
+    seeds = [song for song in _spread(own, _SEEDS) if await _remains(call, song)] or own[:1]
     recipe = Recipe("dom", _with_spares(len(seeds) + 5 * n))
     made = await call.client.playlist(*seeds, recipe=recipe)
     others = defaultdict[str, list[Item]](list)
@@ -131,6 +131,17 @@ async def similar_artists(call: Call, artist: Text, n: Count = 10) -> list[Artis
         component = Component(share[:_SONGS_AN_ARTIST], items[:_SONGS_AN_ARTIST])
         artists.append(Artist(items[0].author, id, [component]))
     return artists
+
+
+async def _remains(call: Call, song: int) -> bool:
+    """The map may still hold a song that has been removed."""
+    try:
+        await call.client.find(song)
+    except TunehoundError as error:
+        if error.code != Code.NO_SUCH_SONG:
+            raise
+        return False
+    return True
 
 
 def _directory(call: Call) -> Directory:

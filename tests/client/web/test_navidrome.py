@@ -15,7 +15,8 @@ from flask import Flask, request
 from werkzeug.serving import make_server
 
 from tunehound.client import Song
-from tunehound.client.web.api.navidrome import find_path
+from tunehound.client.aio import AsyncClient
+from tunehound.client.web.api.navidrome import find_path, similar_artists
 from tunehound.client.web.navidrome.pairing import Pairing
 from tunehound.client.web.navidrome.subsonic import Subsonic, Track
 from tunehound.daemon.protocol.replies import ScoredSong
@@ -97,6 +98,22 @@ def test_the_three_routes_speak_a_real_servers_ids(bar, music, scratch, monkeypa
             assert {theirs[song["title"]].artist_id for song in others} == {artist["artist_id"]}
         with pytest.raises(TunehoundError, match="password"):
             [*Subsonic(url, "ann", "wrong").tracks()]
+
+
+def test_artist_radio_passes_over_a_song_that_has_been_removed(bar):
+    songs = [song for song in bar.client.songs() if song.album.startswith("Album")]
+    tracks = {s.id: Track(s.id, s.title, s.artist, artist_id=s.artist) for s in songs}
+
+    async def songs_by(_):
+        return [10**6, songs[0].id]
+
+    async def radio():
+        directory = SimpleNamespace(songs_by=songs_by, track=tracks.get)
+        async with AsyncClient(bar.endpoint) as client:
+            call = SimpleNamespace(client=client, shared=SimpleNamespace(navidrome=directory))
+            return await similar_artists(call, songs[0].artist)
+
+    assert {a.artist for a in asyncio.run(radio())} == {s.artist for s in songs} - {songs[0].artist}
 
 
 def test_made_up_paths_salted_logins_and_ids_that_change(bar, scratch):
