@@ -1,7 +1,7 @@
 """A small convolutional network that says where a song's points would lie, had noise not hid them.
 
-It reads a query's contrasts and gives every frame and cell a value: the dense surface. It is trained
-by tests/training/train.py.
+It reads a query's contrasts and gives every frame and cell a value: the dense surface. It is
+trained by tests/training/train.py.
 """
 
 from functools import cache
