@@ -143,6 +143,15 @@ def test_a_jingle_is_a_play_of_its_own(length):
     )
 
 
+@pytest.mark.parametrize("length", [10, 10.3, 10.6])
+def test_an_unknown_stretch_does_not_span_a_jingle(length):
+    jingle = clip(20, 0, 2)
+    events = followed([clip(STRANGER, 0, length), jingle, clip(STRANGER, 30)], library(jingle))
+    assert rows(events) == near(
+        (None, 0, length), (EXTRA, length, length + 2), (None, length + 2, length + 12)
+    )
+
+
 @pytest.mark.parametrize("key_lock", [False, True])
 def test_a_drifting_speed_is_one_play(key_lock):
     speeds = np.linspace(1.05, 1.1, 50 * RATE)
