@@ -147,4 +147,6 @@ def running(config: DaemonConfig) -> Iterator[None]:
             yield
         finally:
             loop.call_soon_threadsafe(serving.cancel)
+            with suppress(asyncio.CancelledError):
+                ended.result()
     loop.close()

@@ -14,8 +14,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from itertools import repeat
 from pathlib import Path
-from threading import Event
-from threading import enumerate as threads
+from threading import Event, current_thread
 
 import numpy as np
 import pytest
@@ -216,18 +215,19 @@ def test_a_write_that_ends_as_the_daemon_stops_finds_nothing_half_closed(
     scratch, music, monkeypatch, caplog, step
 ):
     began, closing_store, work, close = Event(), Event(), getattr(Library, step), Store.close
+    writers = []
 
     def held(library, *arguments):
         result = work(library, *arguments)
         if result:
+            writers.append(current_thread())
             began.set()
             closing_store.wait(PATIENCE)
         return result
 
     def closed_after_the_write(store):
         closing_store.set()
-        [writer] = [thread for thread in threads() if thread.name.startswith("writer")]
-        writer.join(PATIENCE)
+        writers[0].join(PATIENCE)
         close(store)
 
     monkeypatch.setattr(Library, step, held)
@@ -240,6 +240,20 @@ def test_a_write_that_ends_as_the_daemon_stops_finds_nothing_half_closed(
     assert adding.result() == Code.NO_DAEMON
     gc.collect()  # asyncio reports a failure that nobody awaited only then
     assert not [record for record in caplog.records if record.levelname == "ERROR"]
+
+
+def test_a_failure_of_a_daemon_in_this_process_is_not_lost(scratch, monkeypatch):
+    close = Store.close
+
+    def failing(store):
+        close(store)
+        raise OSError("the disk has gone")
+
+    monkeypatch.setattr(Store, "close", failing)
+    daemon = Daemon(scratch)
+    config = DaemonConfig(store=daemon.store, endpoint=daemon.endpoint)
+    with pytest.raises(OSError, match="the disk has gone"), running(config):
+        pass
 
 
 @pytest.mark.parametrize("restart", [False, True])
