@@ -45,7 +45,7 @@ class Trail:
         """`ends` are those of other plays. A song that would have begun at one of them did."""
         self.standing = sighting.standing
         self.number: int | None = None  # once it is sure
-        tracked = (_track(place, sighting.seconds, seconds) for place in sighting.places)
+        tracked = (_track(place, sighting, seconds) for place in sighting.places)
         back, self.ahead = max(tracked, key=lambda pair: pair[0].score + pair[1].score)
         if back.limit and any(abs(end - back.limit) < _RULE.back_to_back * SECOND for end in ends):
             back.reach(back.limit)
@@ -203,16 +203,17 @@ class Plays:
         return [trail.play(is_open=False) for trail in over if trail.number is not None]
 
 
-def _track(place: Place, sighted: range, seconds: Seconds) -> tuple[Tracker, Tracker]:
+def _track(place: Place, sighting: Sighting, seconds: Seconds) -> tuple[Tracker, Tracker]:
     """Walk both ways from the second in which the song is clearest."""
-    first = sighted.start * SECOND
+    first = sighting.seconds.start * SECOND
 
     def weigh(second: int) -> float:
         there = place._replace(start=place.start + (second * SECOND - first) * place.warp.speed)
         return evidence.weigh(seconds[second], place.timeline, there.records())[0]
 
-    clearest = max(sighted, key=weigh)
-    back, ahead = Tracker(place, first, clearest, -1), Tracker(place, first, clearest, 1)
+    clearest = max(sighting.seconds, key=weigh)
+    bar = float(np.interp(sighting.standing.likeness, *_RULE.proof_bar))
+    back, ahead = (Tracker(place, first, clearest, way, bar) for way in (-1, 1))
     back.walk(seconds)
     ahead.walk(seconds)
     return back, ahead

@@ -48,7 +48,8 @@ class Standing(NamedTuple):
     match_sum: float
     tied: tuple[Fit, ...]  # other recordings that fit about as well: versions, or so far alike
     doubtful: bool = False  # once settled: a little more sound may change its offset or speed
-    repeats: Records = NOWHERE  # once settled: where else in its song it fits nearly as well
+    likeness: float = 0  # once settled: how well the best other place in its song fits, as a share,
+    repeats: Records = NOWHERE  # and those that fit nearly as well
 
 
 class _Weighed(NamedTuple):
@@ -123,7 +124,7 @@ class Search:
         if not clear:
             total *= float(np.interp(likeness, *TUNING.loop))
         others = tuple(fit for fit in fits if fit is not chosen)
-        return Standing(chosen._replace(place=place), total, others, doubtful, repeats)
+        return Standing(chosen._replace(place=place), total, others, doubtful, likeness, repeats)
 
     def _weigh_unchanged(self, effort: Effort) -> Iterator[_Weighed]:
         for number, part in enumerate(self.index.parts):

@@ -8,6 +8,7 @@ from collections import deque
 
 import numpy as np
 
+from tunehound.index.arrays import Floats, Records
 from tunehound.index.match import evidence
 from tunehound.index.match.places import Place, Warp
 from tunehound.index.match.seconds import Seconds
@@ -16,6 +17,7 @@ from tunehound.index.match.tuning import SECOND, TUNING
 
 _RULE = TUNING.tracking
 _SLIPS = np.arange(-_RULE.slip_frames, _RULE.slip_frames + 1, 3)  # each is tried a frame either way
+_UNSLIPPED = len(_SLIPS) // 2
 
 
 class Tracker:
@@ -25,12 +27,14 @@ class Tracker:
     second at which that total was highest.
     """
 
-    def __init__(self, place: Place, frame: int, second: int, direction: int) -> None:
+    def __init__(
+        self, place: Place, frame: int, second: int, direction: int, proof_bar: float
+    ) -> None:
         """The stream's `frame` lies at the place's start."""
         self._place, self._frame, self._direction = place, float(frame), direction
         self._next, self._total = second, 0.0
         self._steady = 0  # seconds since the last slip
-        self._proving = 0.0
+        self._proving, self._proof_bar = 0.0, proof_bar
         self._anchors: deque[tuple[float, float]] = deque(maxlen=_RULE.anchors)
         self.edge = float((second + (direction < 0)) * SECOND)
         self.at_edge = self.place_at(self.edge)
@@ -75,14 +79,12 @@ class Tracker:
                 self.reach(self.limit)
 
     def _add(self, heard: Surface, first: int) -> None:
-        place = self.place_at(first)
-        [trace] = evidence.weigh(heard, place.timeline, place.records(), _RULE.trace).tolist()
-        [points] = evidence.count(heard.audible, place.timeline, place.records())
-        total = (
-            self._total + min(trace, _RULE.most) - _RULE.bar * min(1, points / _RULE.full_points)
+        trace = _in_time(
+            evidence.weigh(heard, self._place.timeline, self._slips(first), _RULE.trace)
         )
+        total = self._total + min(trace, _RULE.most) - _RULE.bar
         self._total = max(total, self.score - _RULE.deepest)
-        self._proving += min(self.latest, _RULE.most) - _RULE.proof_bar
+        self._proving += min(self.latest, _RULE.most) - self._proof_bar
         self.proof = max(self.proof, self._proving)
         if self._total > self.score:
             self.score = self._total
@@ -92,16 +94,19 @@ class Tracker:
 
     def _weigh(self, heard: Surface, first: int) -> float:
         """If the song is not where it should be, a little of it may have been lost or repeated."""
-        place = self.place_at(first)
-        tried = place.records().repeat(len(_SLIPS))
-        tried["start"] += _SLIPS
-        scores = evidence.weigh(heard, place.timeline, tried)
-        here, best = float(scores[len(_SLIPS) // 2]), scores.argmax()
-        if scores[best] < max(_RULE.slipped, _RULE.slip_gain * here):
-            return here
-        self._place, self._frame, self._steady = Place.of(place.timeline, tried[best]), first, 0
+        timeline, tried = self._place.timeline, self._slips(first)
+        scores = evidence.weigh(heard, timeline, tried)
+        best = scores.argmax()
+        if scores[best] < max(_RULE.slipped, _RULE.slip_gain * scores[_UNSLIPPED]):
+            return _in_time(scores)
+        self._place, self._frame, self._steady = Place.of(timeline, tried[best]), first, 0
         self._anchors.clear()
         return float(scores[best])
+
+    def _slips(self, first: int) -> Records:
+        tried = self.place_at(first).records().repeat(len(_SLIPS))
+        tried["start"] += _SLIPS
+        return tried
 
     def _correct(self, seconds: Seconds, second: int) -> None:
         """Climb on the last few seconds. The speed comes from how the place has moved since."""
@@ -136,3 +141,9 @@ class Tracker:
 
     def reach(self, frame: float) -> None:
         self.edge, self.at_edge = frame, self.place_at(frame)
+
+
+def _in_time(by_slip: Floats) -> float:
+    """Return the unslipped score. A steady tone fits as well at any slip, and so gets none."""
+    here, usual = float(by_slip[_UNSLIPPED]), float(np.sort(by_slip)[_UNSLIPPED])
+    return min(here, max(0, _RULE.timing * (here - usual)))

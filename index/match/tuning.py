@@ -76,12 +76,11 @@ class Copies(NamedTuple):
 class Tracking(NamedTuple):
     """Checking that a song goes on. Evidence is that of one second, or of the window."""
 
-    proof_bar: float = 0.7  # evidence that speaks neither for its being this song nor against
-    most: float = 5  # that one second may count as
+    most: float = 5  # that one second may count as,
+    timing: float = 2  # and no more than this many times its lead over the places just beside it
     # How far a song reaches is judged by its trace: evidence that is not discounted for bunching.
     trace: Independence = Independence(band_share=0.0, moment_share=0.0, least_bands=2.0)
-    bar: float = 1.8  # the trace that speaks neither for the song nor against it,
-    full_points: int = 16  # and in proportion where the song has fewer points in a second
+    bar: float = 1.8  # the trace that speaks neither for the song nor against it
     deepest: float = 7  # the total falls no further below its highest; there the song is lost
     whole: float = 0.5  # a song reaches its own end unless the total has fallen by this
     edge_share: float = 0.5  # of a second's mean, which a point must meet to be within the song
@@ -108,6 +107,9 @@ class Following(NamedTuple):
     easy_search: int = 3  # up to this long, the pyramid alone is tried first
     clear: float = 2.2  # the match sum that ends a search early,
     faint: float = 1.3  # and that makes a sighting at its end
+    # The evidence in a second that speaks neither for its being this song nor against, by how well
+    # the sighting fits elsewhere in the song too: other songs may have the same loop.
+    proof_bar: Curve = (0.6, 0.8), (0.7, 1.5)
     proof: Curve = (2, 5), (8, 13)  # the tracker's proof that a play needs, by its song's length
     sighting_worth: float = 7  # added to it, for each unit of the sighting's sum above the bound
     shortest_play: int = 4  # songs often share a shorter sample

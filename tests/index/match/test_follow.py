@@ -127,6 +127,19 @@ def test_a_song_whose_opening_is_lost_began_where_the_last_play_ended(before, st
     assert rows(followed([clip(before, 0, 20), music]))[-1:] == near((0, start, 40))
 
 
+def test_a_files_opening_silence_claims_no_other_sound():
+    padded = np.pad(clip(20, 0, 20), (8 * RATE, 0))
+    events = followed([clip(STRANGER, 0, 20), clip(20, 0, 20)], library(padded))
+    assert rows(events) == near((None, 0, 20), (EXTRA, 20, 40))
+
+
+@pytest.mark.parametrize("hz", [440, 1000, 123.4])
+@pytest.mark.parametrize("number", range(3))
+def test_a_song_does_not_go_on_into_a_steady_tone(number, hz):
+    tone = np.rint(9000 * np.sin(2 * np.pi * hz * np.arange(25 * RATE) / RATE)) / 2**15
+    assert rows(followed([clip(number, 0, 15), tone])) == near((number, 0, 15), (None, 15, 40))
+
+
 def test_songs_overlap_in_a_fade():
     ramp = np.linspace(0, 1, 20 * RATE) ** 0.5
     fade = clip(0, 25, 20) * ramp[::-1] + clip(1, 10, 20) * ramp
