@@ -102,6 +102,13 @@ def test_a_song_that_opens_with_a_short_loop_is_one_play(bar):
     assert rows(events) == near((None, 0, 5.2), (EXTRA, 5.2, 5.2 + len(opening) / RATE))
 
 
+@pytest.mark.parametrize("number", [20, 21])
+def test_a_stranger_that_faintly_shares_a_songs_loop_is_unknown(number):
+    loop = np.tile(clip(number, 5, 2), 20)
+    events = followed([clip(STRANGER, 0, 40) + 0.01 * loop], library(clip(22, 0, 40) + loop))
+    assert rows(events) == near((None, 0, 40))
+
+
 @pytest.mark.parametrize("silenced", [False, True])
 def test_dropouts_do_not_split_a_play(silenced):
     kept = np.arange(len(song(0))) / RATE % 3 < 2.7
