@@ -11,7 +11,7 @@ from collections.abc import Callable, Generator, Iterable
 from contextlib import closing
 from itertools import islice
 from pathlib import Path
-from typing import Any, SupportsIndex, TypeVar
+from typing import Any, SupportsIndex
 
 from tunehound.client.link import Link, Wait
 from tunehound.daemon.protocol import limits, replies, requests
@@ -20,8 +20,6 @@ from tunehound.daemon.protocol.requests import Pick
 from tunehound.index.errors import Code, TunehoundError
 from tunehound.index.playlists.recipe import Recipe
 from tunehound.index.tags import Cover
-
-Result = TypeVar("Result")
 
 SongName = SupportsIndex | str | os.PathLike[str] | Song
 """A song, its id, its path, or words that pick it by its tags."""
@@ -37,7 +35,7 @@ class Pull:
         self.item: Any = None
 
 
-Call = Generator[Result | Wait | Pull, None, None]
+type Call[Result] = Generator[Result | Wait | Pull]
 
 
 def status(link: Link) -> Call[replies.Status]:

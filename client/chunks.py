@@ -2,6 +2,8 @@
 
 from typing import Any, NamedTuple
 
+lazy import numpy as np
+
 from tunehound.daemon.protocol import limits
 from tunehound.index.errors import Code, TunehoundError
 
@@ -22,8 +24,6 @@ def as_bytes(chunk: Any, channels: int) -> memoryview:
 
 def as_samples(chunk: Any) -> Any:
     """Return a chunk as floats, samples by channels, with full scale at 1."""
-    import numpy as np
-
     samples = np.asarray(chunk)
     kind, bits = samples.dtype.kind, 8 * samples.itemsize
     if kind != "f" and not (kind in "iu" and bits <= 32):

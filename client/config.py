@@ -3,6 +3,8 @@
 import os
 from pathlib import Path
 from typing import Annotated, Any
+lazy import tomllib
+lazy from difflib import get_close_matches
 
 import msgspec
 import platformdirs
@@ -10,6 +12,7 @@ import platformdirs
 from tunehound.daemon.config import DaemonConfig
 from tunehound.daemon.endpoints import parse_endpoint
 from tunehound.index.errors import Code, TunehoundError
+lazy from tunehound.index.rules.syntax import parse_rule
 
 _PATH_LISTS = ("folders", "exclude", "mpd_map", "web_names")
 _LISTS = (*_PATH_LISTS, "may_play")
@@ -55,8 +58,6 @@ def field_and_problem(error: Exception) -> tuple[str, str]:
 
 
 def _read(file: Path) -> dict[str, Any]:
-    import tomllib
-
     try:
         return tomllib.loads(file.read_text(encoding="utf-8-sig"))
     except OSError as error:
@@ -76,8 +77,6 @@ def _checked(settings: dict[str, Any], source: str, base: Path) -> dict[str, Any
         return Path(os.path.abspath(base / os.path.expanduser(text)))
 
     for name in settings.keys() - set(Config.__struct_fields__):
-        from difflib import get_close_matches
-
         close = get_close_matches(name.lower(), Config.__struct_fields__, n=1)
         hint = (
             f"did you mean `{close[0]}`?" if close else f"use {', '.join(Config.__struct_fields__)}"
@@ -90,8 +89,6 @@ def _checked(settings: dict[str, Any], source: str, base: Path) -> dict[str, Any
         if config.remote and not parse_endpoint(config.remote).is_tcp:
             raise ValueError("`remote` must look like tcp://0.0.0.0:5858")
         for rule in config.may_play:
-            from tunehound.index.rules.syntax import parse_rule
-
             parse_rule(rule)
     except (msgspec.ValidationError, ValueError) as error:
         message = ": ".join(filter(None, (source, *field_and_problem(error))))

@@ -14,6 +14,8 @@ from tunehound.client.link import Link
 from tunehound.daemon.protocol import limits, replies, requests
 from tunehound.index.errors import Code, TunehoundError
 from tunehound.index.playlists.recipe import Recipe
+lazy from tunehound.client.microphone import Microphone
+lazy from tunehound.index.audio.decoder import open_audio
 
 Heard = replies.Progress | replies.Match | replies.NoMatch | replies.Evidence | replies.Playlist
 
@@ -63,12 +65,10 @@ def identify_file(
 @contextmanager
 def decoding(file: str | os.PathLike[str] | BinaryIO, block_seconds: float) -> Iterator[Any]:
     """Give an iterator that yields the open Audio, and then its blocks."""
-    from tunehound.index.audio.decoder import open_audio
-
     if not isinstance(file, str | os.PathLike):
         _check_binary(file)
 
-    def decode() -> Generator[Any, None, None]:
+    def decode() -> Generator[Any]:
         with open_audio(file, block_seconds) as audio:
             yield audio
             yield from audio.blocks
@@ -93,8 +93,6 @@ def _check_binary(file: Any) -> None:
 
 def listen(link: Link, **options: Unpack[Options]) -> Call[Heard]:
     """Identify what the microphone hears. It is closed as soon as there is an answer."""
-    from tunehound.client.microphone import Microphone
-
     yield from link.connect()
     with Microphone(link.config.device) as microphone:
         for step in identify(link, microphone, microphone.rate, live=True, **options):

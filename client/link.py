@@ -72,7 +72,7 @@ class Link:
     def lost(self) -> bool:
         return self._saw(zmq.EVENT_DISCONNECTED)
 
-    def connect(self) -> Generator[Wait, None, None]:
+    def connect(self) -> Generator[Wait]:
         """ZeroMQ would queue messages for a daemon that is not there, so wait for a handshake."""
         started = time.monotonic()
         while not self._saw(zmq.EVENT_HANDSHAKE_SUCCEEDED):
@@ -84,7 +84,7 @@ class Link:
                 raise self._absent()
             yield self._wait(50)
 
-    def open(self, request: wire.Message) -> Generator[Wait, None, None]:
+    def open(self, request: wire.Message) -> Generator[Wait]:
         yield from self.connect()
         self.request_id += 1
         self.send(request)
@@ -139,7 +139,7 @@ class Link:
 def _is_of_a_new_type(header: bytes) -> bool:
     try:
         name = msgpack.unpackb(header)["type"]
-    except (ValueError, TypeError, KeyError):
+    except ValueError, TypeError, KeyError:
         return False
     return all(name != kind.__struct_config__.tag for kind in get_args(Reply))
 

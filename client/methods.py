@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncGenerator, Callable, Coroutine, Generator
 from contextlib import AbstractAsyncContextManager, AbstractContextManager
-from typing import Any, Concatenate, Generic, ParamSpec, TypeVar, overload
+from typing import Any, Concatenate, overload
 
 from tunehound.client import calls, hearing, model
 from tunehound.client.calls import Call
@@ -11,15 +11,12 @@ from tunehound.client.link import Link
 from tunehound.client.plays import history as stored
 from tunehound.client.plays import tracklist as listing
 
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
-
 # For type checkers, the kind of `with` that a client takes tells what its methods return.
 _Blocking = AbstractContextManager[object]
 _Asyncio = AbstractAsyncContextManager[object]
 
 
-class _One(Generic[Arguments, Result]):
+class _One[**Arguments, Result]:
     """A call with one result. The client's `_one` makes a method of it."""
 
     def __init__(self, call: Callable[Concatenate[Link, Arguments], Call[Result]]) -> None:
@@ -37,20 +34,18 @@ class _One(Generic[Arguments, Result]):
         return owner._one(self._call).__get__(client, owner)
 
 
-class _Many(Generic[Arguments, Result]):
+class _Many[**Arguments, Result]:
     """A call that yields its results. The client's `_many` makes a method of it."""
 
     def __init__(self, call: Callable[Concatenate[Link, Arguments], Call[Result]]) -> None:
         self._call = call
 
     @overload
-    def __get__(
-        self, client: _Blocking, owner: Any
-    ) -> Callable[Arguments, Generator[Result, None, None]]: ...
+    def __get__(self, client: _Blocking, owner: Any) -> Callable[Arguments, Generator[Result]]: ...
     @overload
     def __get__(
         self, client: _Asyncio, owner: Any
-    ) -> Callable[Arguments, AsyncGenerator[Result, None]]: ...
+    ) -> Callable[Arguments, AsyncGenerator[Result]]: ...
     @overload
     def __get__(self, client: None, owner: Any) -> Callable[..., Any]: ...
     def __get__(self, client: Any, owner: Any) -> Any:

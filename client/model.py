@@ -6,6 +6,8 @@ from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+lazy from unearth import PackageFinder
+
 from tunehound.client.calls import Call, Pull, gather
 from tunehound.client.link import Link
 from tunehound.daemon.protocol import limits, replies, requests
@@ -52,8 +54,6 @@ def _read(wheel: str | os.PathLike[str]) -> bytes:
 
 def download() -> bytes:
     """Only a wheel is considered, and it is saved, never unpacked or installed."""
-    from unearth import PackageFinder
-
     mirror = os.environ.get("PIP_INDEX_URL")
     finder = PackageFinder(index_urls=[mirror] if mirror else [], only_binary=[release.NAME])
     try:

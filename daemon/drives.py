@@ -8,9 +8,6 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path, PurePath
-from typing import TypeVar
-
-Result = TypeVar("Result")
 
 _MOUNTS = Path("/proc/self/mounts")
 _THREADS_A_DRIVE = 4
@@ -29,7 +26,7 @@ class Drives:
         for threads in self._threads.values():
             threads.shutdown(wait=False, cancel_futures=True)
 
-    async def run(self, path: str, work: Callable[[], Result]) -> Result:
+    async def run[Result](self, path: str, work: Callable[[], Result]) -> Result:
         """Do some work on the threads of the drive to which a path leads."""
         for _ in range(_MOST_LINKS):
             threads = self._threads[drive := _mount_point(path)]

@@ -34,7 +34,7 @@ class DaemonKeys:
         try:
             secret = self._secret.read_bytes().strip()
             zmq.curve_public(secret)
-        except (OSError, ValueError, zmq.ZMQError):
+        except OSError, ValueError, zmq.ZMQError:
             message = f"TCP needs a key in {self._secret}: run `tunehound keys NAME` first"
             raise TunehoundError(Code.BAD_USAGE, message) from None
         return secret
@@ -86,7 +86,7 @@ def read_client_keys(file: Path | None) -> ClientKeys:
         return ClientKeys(secret, zmq.curve_public(secret), daemon)
     except OSError as error:
         raise TunehoundError(Code.WRONG_KEY, f"cannot read {file}: {error.strerror}") from None
-    except (ValueError, zmq.ZMQError):
+    except ValueError, zmq.ZMQError:
         raise TunehoundError(Code.WRONG_KEY, f"{file} is not a key file: {advice}") from None
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
@@ -20,8 +20,6 @@ f32 = cast(Callable[[Any], float], np.float32)
 i32, u16, u32, u64 = (
     cast(Callable[[Any], int], kind) for kind in (np.int32, np.uint16, np.uint32, np.uint64)
 )
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 _FunctionCache: Any = FunctionCache  # which has no annotations
@@ -45,7 +43,7 @@ class _Cache(_FunctionCache):  # type: ignore[misc]
                 super().save_overload(signature, compiled)
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function with numba: cached on disk, and free of the GIL so that queries overlap.
 
     numba's cache misses an edit to a kernel or constant in another file, so kernels that call

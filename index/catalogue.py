@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from operator import attrgetter
-from typing import Self, TypeVar
+from typing import Self
 
 import numpy as np
 from msgspec.structs import replace
@@ -15,8 +15,7 @@ from tunehound.index.rules.columns import Columns
 from tunehound.index.song import RecordingId, Song, SongId, SoundId
 from tunehound.index.tags import is_placeholder
 
-Key = TypeVar("Key")
-Groups = dict[Key, tuple[Song, ...]]
+type Groups[Key] = dict[Key, tuple[Song, ...]]
 
 
 @dataclass(frozen=True)
@@ -98,7 +97,7 @@ def representative(copies: Sequence[Song], among: Sequence[Song] = ()) -> Song:
     return replace(best, title=title, artist=lender.artist, album=lender.album, tags=tags)
 
 
-def _regrouped(
+def _regrouped[Key](
     groups: Groups[Key], key: Callable[[Song], Key], gone: Iterable[Song], come: Iterable[Song]
 ) -> Groups[Key]:
     groups = groups.copy()

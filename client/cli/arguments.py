@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 from collections.abc import Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 
@@ -12,8 +12,6 @@ from tunehound.client.cli.grammar.playlists import add_playlists
 from tunehound.client.cli.parser import Parser, Version
 from tunehound.client.config import field_and_problem
 from tunehound.index.errors import Code, TunehoundError
-
-Options = TypeVar("Options", bound=msgspec.Struct)
 
 _STATUSES = "Exit status: 0 done or matched, 1 no match, 2 bad input, 3 no daemon, 4 other failure."
 
@@ -31,7 +29,9 @@ def parse(arguments: Sequence[str]) -> Namespace:
     return parser.read(arguments)
 
 
-def gathered(kind: type[Options], options: Namespace, **others: Any) -> Options:
+def gathered[Options: msgspec.Struct](
+    kind: type[Options], options: Namespace, **others: Any
+) -> Options:
     """Fill a struct from the flags of the same names, checking its bounds."""
     given = {name: getattr(options, name, None) for name in kind.__struct_fields__} | others
     try:

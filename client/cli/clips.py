@@ -11,6 +11,7 @@ from tunehound.client.hearing import FILE_BLOCK_SECONDS, Heard
 from tunehound.client.plays.addresses import is_station, is_url, without_password
 from tunehound.index.audio.decoder import Block, open_audio
 from tunehound.index.errors import Code, TunehoundError
+lazy from tunehound.client.plays.station import Station
 
 _PIPE_BLOCK_SECONDS = 0.25  # a pipe may run in real time
 _AT_ONCE = 3  # the daemon works on some files while another is decoded
@@ -46,8 +47,6 @@ class Clip:
             yield from self._ask(self._unread, audio.rate, live=live)
 
     def _of_station(self) -> Iterator[Heard]:
-        from tunehound.client.plays.station import Station
-
         with Station(self._address, self._on_trouble) as station:
             chunks = self._timed(iter(station), station.rate)
             yield from self._ask(

@@ -18,11 +18,16 @@ from tunehound.client.hearing import Heard
 from tunehound.daemon.protocol import limits
 from tunehound.index.errors import Code, TunehoundError
 from tunehound.index.model.vocabulary import no_model, sounds_in
+lazy from tunehound.client.cli import plot
+lazy from tunehound.client.cli.clips import Clip, in_order
+lazy from tunehound.client.cli.private import private_daemon
+lazy from tunehound.client.jukebox.address import Address
+lazy from tunehound.client.jukebox.names import parse_mapping
+lazy from tunehound.client.microphone import Microphone
+lazy from tunehound.index.rules.syntax import parse_rule
 
 
 def identify(options: Namespace, config: Config, output: Output) -> Status:
-    from tunehound.client.cli.clips import Clip, in_order
-
     _check(options, config)
     status = Status.DONE
     with client_for(options, config, output) as client:
@@ -40,8 +45,6 @@ def identify(options: Namespace, config: Config, output: Output) -> Status:
 
 
 def listen(options: Namespace, config: Config, output: Output) -> Status:
-    from tunehound.client.microphone import Microphone
-
     _check(options, config)
     with client_for(options, config, output) as client:
         reporter = Reporter(options, client, output)
@@ -77,8 +80,6 @@ def _check(options: Namespace, config: Config) -> None:
     if len(options.files) > 1 and (options.follow or options.queue or options.plot):
         raise TunehoundError(Code.BAD_USAGE, "--follow, --queue and --plot take one file")
     if options.where:
-        from tunehound.index.rules.syntax import parse_rule
-
         parse_rule(options.where)
     if options.sounds:
         sounds_in(options.sounds)
@@ -87,9 +88,6 @@ def _check(options: Namespace, config: Config) -> None:
     check_plot(options)
     _check_naming(options)
     if options.queue:
-        from tunehound.client.jukebox.address import Address
-        from tunehound.client.jukebox.names import parse_mapping
-
         Address.from_environment()
         for mapping in config.mpd_map:
             parse_mapping(mapping)
@@ -97,8 +95,7 @@ def _check(options: Namespace, config: Config) -> None:
 
 def check_plot(options: Namespace) -> None:
     if options.plot:
-        from tunehound.client.cli import plot  # noqa: F401  (fails if matplotlib is missing)
-
+        plot.check_installed()
         check_replaceable(options.plot, picture=True)
 
 
@@ -121,8 +118,6 @@ def client_for(
 ) -> AbstractContextManager[Client]:
     if options.library is None:
         return Client(config=config)
-    from tunehound.client.cli.private import private_daemon
-
     return private_daemon(options.library, config, output)
 
 

@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+lazy from tqdm import tqdm
+
 from tunehound.client import Client, Song
 from tunehound.client.cli.output import (
     MODEL_HINT,
@@ -55,8 +57,6 @@ def add_with_bar(client: Client, paths: list[str]) -> list[replies.Changed | rep
 
 @contextmanager
 def progress_bar(doing: str, unit: str) -> Iterator[Callable[[replies.Scan], None]]:
-    from tqdm import tqdm
-
     with tqdm(desc=doing, unit=unit, leave=False, disable=None) as bar:
 
         def advance(scan: replies.Scan) -> None:

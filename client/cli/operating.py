@@ -8,12 +8,19 @@ from contextlib import closing
 from itertools import groupby
 from pathlib import Path
 
+lazy from tqdm import tqdm
+
 from tunehound.client.cli.arguments import gathered
 from tunehound.client.cli.output import Output, Status, counted
 from tunehound.client.config import Config
 from tunehound.daemon.keys import DaemonKeys
 from tunehound.index.errors import Code, TunehoundError
 from tunehound.index.ncd.options import NcdOptions
+lazy from tunehound.daemon.lifecycle import run
+lazy from tunehound.index.library.database import back_up
+lazy from tunehound.index.library.store import Store
+lazy from tunehound.index.ncd.rebuild import rebuild
+lazy from tunehound.index.workers import open_workers
 
 
 def serve(options: Namespace, config: Config, _output: Output) -> None:
@@ -23,8 +30,6 @@ def serve(options: Namespace, config: Config, _output: Output) -> None:
     clock = "%(asctime)s " if sys.stderr.isatty() else ""  # the journal adds its own
     logging.basicConfig(format=f"{clock}%(levelname)s %(message)s", datefmt="%X")
     logging.getLogger("tunehound").setLevel(logging.INFO)
-    from tunehound.daemon.lifecycle import run
-
     run(config)
 
 
@@ -36,20 +41,12 @@ def keys(options: Namespace, config: Config, output: Output) -> None:
 
 
 def backup(options: Namespace, config: Config, output: Output) -> None:
-    from tunehound.index.library.database import back_up
-
     back_up(config.store, options.target)
     advice = f"Backed up. To use the copy, run `tunehound serve --store {options.target}`."
     output.show({"type": "backup", "path": options.target}, [advice])
 
 
 def rebuild_ncd(options: Namespace, config: Config, output: Output) -> Status:
-    from tqdm import tqdm
-
-    from tunehound.index.library.store import Store
-    from tunehound.index.ncd.rebuild import rebuild
-    from tunehound.index.workers import open_workers
-
     choices, failed = gathered(NcdOptions, options), 0
     with (
         closing(Store(config.store)) as store,
@@ -58,9 +55,9 @@ def rebuild_ncd(options: Namespace, config: Config, output: Output) -> Status:
     ):
         songs = store.songs()
         steps = rebuild(config.store, songs, store.sounds.profiles, choices, workers.executor)
-        for stage, run in groupby(steps, lambda step: step.stage):
+        for stage, its_steps in groupby(steps, lambda step: step.stage):
             with tqdm(desc=stage, disable=True if output.json else None) as bar:
-                for step in run:
+                for step in its_steps:
                     bar.total = step.total
                     bar.update(step.done - bar.n)
                     output.show(step._asdict(), type="progress")

@@ -6,6 +6,11 @@ from argparse import Action, ArgumentParser, Namespace
 from collections.abc import Sequence
 from itertools import takewhile
 from typing import Any, NoReturn
+lazy from difflib import get_close_matches
+lazy from importlib.metadata import version
+
+lazy from argcomplete import autocomplete
+lazy from argcomplete.shell_integration import shellcode
 
 from tunehound.client.cli.output import Output, safe
 from tunehound.client.config import Config
@@ -24,8 +29,6 @@ class Parser(ArgumentParser):
     def read(self, arguments: Sequence[str]) -> Namespace:
         """When a shell asks for completions, print those instead, and exit."""
         if "_ARGCOMPLETE" in os.environ:
-            from argcomplete import autocomplete
-
             autocomplete(self, always_complete_options=False)
         return self.parse_args(arguments)
 
@@ -39,8 +42,6 @@ class Parser(ArgumentParser):
         return options, unknown
 
     def error(self, message: str) -> NoReturn:
-        from difflib import get_close_matches
-
         known = [name for name in self._option_string_actions if name.startswith("--")]
         for word in takewhile("--".__ne__, self._typed):
             flag = word.partition("=")[0]
@@ -59,8 +60,6 @@ class Version(Action):
     """Looks the version up only when asked: importing the means would slow every command."""
 
     def __call__(self, parser: ArgumentParser, *_: Any, **__: Any) -> None:
-        from importlib.metadata import version
-
         print(parser.prog, version("tunehound"))
         parser.exit()
 
@@ -76,8 +75,6 @@ class Once(Action):
 
 def completion(options: Namespace, _config: Config, output: Output) -> None:
     """The script only calls back to the parser, so it never goes out of date."""
-    from argcomplete.shell_integration import shellcode
-
     script = shellcode(["tunehound"], shell=options.shell)
     if output.json:
         output.show({"type": "completion", "script": script})

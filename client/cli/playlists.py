@@ -14,6 +14,7 @@ from tunehound.client.cli.saving import check_replaceable
 from tunehound.client.config import Config
 from tunehound.index.errors import Code, TunehoundError
 from tunehound.index.playlists.recipe import Recipe
+lazy from tunehound.client.jukebox.dj import Dj
 
 
 def playlist(options: Namespace, config: Config, output: Output) -> None:
@@ -67,8 +68,6 @@ def patterns(options: Namespace, config: Config, output: Output) -> None:
 
 
 def dj(options: Namespace, config: Config, output: Output) -> None:
-    from tunehound.client.jukebox.dj import Dj
-
     with Client(config=config) as client:
         for news in Dj(client, gathered(Recipe, options, model=options.model or "stm")).run():
             if isinstance(news, TunehoundError):

@@ -2,21 +2,24 @@
 
 import warnings
 from collections.abc import Sequence
+from importlib.util import find_spec
 from pathlib import Path
+
+lazy from matplotlib.figure import Figure
 
 from tunehound.client.cli.output import credit, safe
 from tunehound.daemon.protocol.replies import Entry, Evidence, Match, NoMatch, Play
 from tunehound.index.errors import Code, TunehoundError
 from tunehound.index.settings import THRESHOLD
 
-try:
-    from matplotlib.figure import Figure
-except ImportError:
-    _ADVICE = "--plot needs matplotlib: install Tunehound with its `plot` extra"
-    raise TunehoundError(Code.BAD_USAGE, _ADVICE) from None
-
 _HEARD, _MATCHED = "#b8bcc4", "#d1495b"
 _TALLEST_INCHES = 100
+
+
+def check_installed() -> None:
+    if not find_spec("matplotlib"):
+        advice = "--plot needs matplotlib: install Tunehound with its `plot` extra"
+        raise TunehoundError(Code.BAD_USAGE, advice)
 
 
 def draw(evidence: Evidence, answer: Match | NoMatch, path: Path) -> None:

@@ -23,6 +23,9 @@ from tunehound.client.hearing import Heard, Options
 from tunehound.client.plays.history import unix_time
 from tunehound.daemon.protocol.replies import Evidence
 from tunehound.index.errors import TunehoundError
+lazy from tunehound.client.cli import plot
+lazy from tunehound.client.jukebox.handover import hand_over, is_playing, nearby_songs
+lazy from tunehound.client.jukebox.player import connect
 
 _PRINTED, _QUEUED = ("dom", "stm", "apm"), "stm"
 _REMEMBERED = 50  # songs heard in the room, which --queue does not queue again
@@ -74,8 +77,6 @@ class Reporter:
                     if reply.model in self._printed:
                         output.show(reply, ["", *playlist_lines(reply)], source=source)
                 case Evidence() if answer:
-                    from tunehound.client.cli import plot
-
                     plot.draw(reply, answer, options.plot)
         return status
 
@@ -90,9 +91,6 @@ class Reporter:
 
     def _hand_over(self, match: Match, playlist: Playlist, now: Callable[[], float]) -> Playlist:
         """Return the playlist as it was queued: without what has just played, or soon will."""
-        from tunehound.client.jukebox.handover import hand_over, is_playing, nearby_songs
-        from tunehound.client.jukebox.player import connect
-
         options, client, output = self._options, self._client, self._output
         # A room that plays MPD's own song is MPD, even if the match is to another of its repeats.
         place = None if options.follow or not options.files else match.position(now())

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from tunehound.index.errors import Code, TunehoundError
+lazy from tunehound.index.library.files import AUDIO_SUFFIXES
 
 _OF_A_STORE = re.compile(r"library\.sqlite.*|ncd\.npz|cache|keys")
 _BINARY = re.compile(rb"[\x00-\x08]")
@@ -19,8 +20,6 @@ def check_replaceable(path: Path, *, picture: bool = False) -> None:
     _check_outside_stores(path)
     if not real.is_file():
         return
-    from tunehound.index.library.files import AUDIO_SUFFIXES
-
     with real.open("rb") as file:
         head = file.read(1 << 13)
     foreign = _BINARY.search(head) and not (picture and _PICTURE.match(head))

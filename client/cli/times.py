@@ -18,7 +18,7 @@ def parse_time(text: str | None, flag: str) -> datetime | None:
     try:
         when = _parse(text.strip().lower())
         readings = [when.replace(fold=fold).astimezone() for fold in (0, 1)]
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         raise TunehoundError(Code.BAD_USAGE, f"{flag}: {text} is not like {FORMS}") from None
     if readings[0] != readings[1]:
         choices = " or ".join(reading.isoformat(timespec="minutes") for reading in readings)

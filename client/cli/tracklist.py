@@ -15,6 +15,7 @@ from tunehound.client.config import Config
 from tunehound.client.plays import formats
 from tunehound.client.plays.addresses import is_url
 from tunehound.index.errors import Code, TunehoundError
+lazy from tunehound.client.cli import plot
 
 _BAR = "{percentage:3.0f}%|{bar}| {desc} heard, {remaining} left"
 
@@ -37,8 +38,6 @@ def tracklist(options: Namespace, config: Config, output: Output) -> Status:
         case _:
             _show(entries, output)
     if options.plot:
-        from tunehound.client.cli import plot
-
         plot.draw_timeline(entries, name, options.plot)
     return Status.DONE if any(isinstance(entry, Play) for entry in entries) else Status.NO_MATCH
 

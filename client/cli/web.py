@@ -19,6 +19,10 @@ from tunehound.client.config import Config
 from tunehound.client.web import addresses
 from tunehound.client.web.tokens import Tokens, link, save_secret
 from tunehound.index.errors import Code, TunehoundError
+lazy from tunehound.client.jukebox.address import Address
+lazy from tunehound.client.web import certificate, server
+lazy from tunehound.client.web.demo import demo
+lazy from tunehound.client.web.shared import Shared
 
 _URLS = "urls.json"  # where it last served, which flags may have chosen
 
@@ -37,10 +41,6 @@ def web(options: Namespace, config: Config, output: Output) -> None:
 
 
 def _serve(folder: Path, config: Config, output: Output, *, is_demo: bool) -> None:
-    from tunehound.client.jukebox.address import Address
-    from tunehound.client.web import certificate, server
-    from tunehound.client.web.shared import Shared
-
     logging.basicConfig(format="%(levelname)s %(message)s")
     logging.getLogger("tunehound.client").setLevel(logging.INFO)
     Address.from_environment()  # to refuse a mistake in it now
@@ -54,8 +54,6 @@ def _serve(folder: Path, config: Config, output: Output, *, is_demo: bool) -> No
     with ExitStack() as stack:
         samples: Mapping[str, Path] = {}
         if is_demo:
-            from tunehound.client.web.demo import demo
-
             folder = Path(stack.enter_context(TemporaryDirectory()))
             config, samples = stack.enter_context(demo(folder, config, output))
         tokens = Tokens(folder)

@@ -18,7 +18,7 @@ class Address(NamedTuple):
     timeout: float
 
     @classmethod
-    def from_environment(cls) -> "Address":
+    def from_environment(cls) -> Address:
         """Read MPD_HOST as mpc does: a host, /socket or @abstract, each after any `password@`."""
         host, password = os.environ.get("MPD_HOST", ""), ""
         if "@" in host and not host.startswith(("@", "/")):

@@ -88,7 +88,7 @@ def _open(url: str, form: str | None = None) -> InputContainer:
     waits = 2 * _TIMEOUT_SECONDS, _PACKET_SECONDS
     url = f"{scheme.lower()}:{rest}"
     try:
-        return av.open(url, "r", form, options, metadata_errors="replace", timeout=waits)
+        return av.open(url, "r", form, options, timeout=waits)
     except av.FFmpegError as error:
         if error.errno != errno.EIO:
             raise
@@ -119,7 +119,7 @@ class _Download:
         while self.peek(1):
             self._is_within_link = False
             file = cast(BinaryIO, self)
-            with av.open(file, "r", None, _QUICKLY, metadata_errors="replace") as container:
+            with av.open(file, "r", None, _QUICKLY) as container:
                 yield from _frames(container)
             if not self._is_within_link:
                 break

@@ -41,6 +41,6 @@ def _shrunk(cover: Cover, pixels: int) -> Cover | None:
             return None
         picture.thumbnail((pixels, pixels))
         picture.convert("RGB").save(small := BytesIO(), "JPEG", quality=88)
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
+    except OSError, ValueError, SyntaxError, Image.DecompressionBombError:
         return None
     return Cover("image/jpeg", small.getvalue())

@@ -70,7 +70,7 @@ async def _frames(reader: asyncio.StreamReader) -> AsyncIterator[bytes]:
                 frame = await reader.readexactly(min(size, _LARGEST_FRAME))
         except TimeoutError:
             raise Refusal(Code.WORKER, "the decoder hung on this file", 422) from None
-        except (asyncio.IncompleteReadError, ConnectionError):
+        except asyncio.IncompleteReadError, ConnectionError:
             raise Refusal(Code.WORKER, "the decoder crashed on this file", 422) from None
         if kind == _END:
             return

@@ -56,16 +56,16 @@ class Streamed(StreamingResponse):
     """A reply in pieces. Make it with `start`, so that an early error still sets the status."""
 
     first: bytes
-    rest: AsyncGenerator[bytes, None]
+    rest: AsyncGenerator[bytes]
 
     @classmethod
     async def start(
         cls,
-        pieces: AsyncGenerator[bytes, None],
+        pieces: AsyncGenerator[bytes],
         kind: str,
         headers: dict[str, str] | None = None,
         status: int = 200,
-    ) -> "Streamed":
+    ) -> Streamed:
         unbuffered = {"x-accel-buffering": "no"}  # for nginx
         response = cls(pieces, status, _PRIVATE | unbuffered | (headers or {}), kind)
         response.first, response.rest = await anext(pieces, b""), pieces

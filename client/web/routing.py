@@ -8,7 +8,7 @@ import inspect
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Annotated, Any, TypeVar, get_type_hints
+from typing import Annotated, Any, get_type_hints
 
 import msgspec
 from msgspec.inspect import ListType, type_info
@@ -24,8 +24,6 @@ from tunehound.client.web.shared import Shared
 from tunehound.client.web.tokens import Role
 from tunehound.daemon.protocol.limits import TEXT_CHARACTERS
 from tunehound.index.errors import Code, TunehoundError
-
-Handler = TypeVar("Handler", bound=Callable[..., Awaitable[Any]])
 
 Id = Annotated[int, msgspec.Meta(ge=0, le=2**53)]
 Ids = Annotated[list[Id], msgspec.Meta(min_length=1, max_length=limits.SONGS)]
@@ -122,7 +120,9 @@ class Endpoint:
 class Routes(list[Endpoint]):
     """A module's endpoints. `@routes.add("GET", "/path")` adds one."""
 
-    def add(self, method: str, path: str, **options: Any) -> Callable[[Handler], Handler]:
+    def add[Handler: Callable[..., Awaitable[Any]]](
+        self, method: str, path: str, **options: Any
+    ) -> Callable[[Handler], Handler]:
         def register(handler: Handler) -> Handler:
             self.append(Endpoint(method, path, handler, **options))
             return handler

@@ -36,7 +36,7 @@ def run(shared: Shared, listeners: Sequence[Listener], on_ready: Callable[[], No
         asyncio.new_event_loop().run_until_complete(_serve(shared, servers, on_ready))
 
 
-async def _serve(shared: Shared, servers: list["_Server"], on_ready: Callable[[], None]) -> None:
+async def _serve(shared: Shared, servers: list[_Server], on_ready: Callable[[], None]) -> None:
     """Nothing here is worth finishing, so requests that are open at the end are dropped."""
     stop = asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT):

@@ -5,7 +5,7 @@ import time
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, closing
-from typing import Any, TypeVar
+from typing import Any
 
 from tunehound.daemon import views
 from tunehound.daemon.history.clock import iso
@@ -18,8 +18,6 @@ from tunehound.index.errors import Code, TunehoundError
 from tunehound.index.library.database import Database
 from tunehound.index.library.inventory import Changes
 from tunehound.index.library.library import Library
-
-Result = TypeVar("Result")
 
 _SILENT_SECONDS = 3  # a listener that sends nothing for so long gives up its name to another
 _EXPIRY_SECONDS = 3600
@@ -87,7 +85,7 @@ class History:
         """Wait until the sources' last plays are stored."""
         self._thread.shutdown()
 
-    async def _read(self, work: Callable[..., Result], *arguments: Any) -> Result:
+    async def _read[Result](self, work: Callable[..., Result], *arguments: Any) -> Result:
         def read() -> Result:
             with closing(Database(self._library.store.folder, write=False)) as database:
                 database.read("BEGIN")  # so that it sees one moment

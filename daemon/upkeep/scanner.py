@@ -6,7 +6,6 @@ import os
 import time
 from collections.abc import Callable, Container, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
 from weakref import WeakValueDictionary
 
 from msgspec.structs import replace
@@ -20,8 +19,6 @@ from tunehound.index.library.cue import is_sheet, read_sheet
 from tunehound.index.library.files import AUDIO_SUFFIXES, File, inspect, within
 from tunehound.index.library.inventory import Changes
 from tunehound.index.library.reading import Reading
-
-Result = TypeVar("Result")
 
 log = logging.getLogger(__name__)
 
@@ -176,7 +173,7 @@ class Scanner:
             await asyncio.sleep(seconds)
         return True
 
-    async def _on_disk(self, work: Callable[..., Result], *arguments: object) -> Result:
+    async def _on_disk[Result](self, work: Callable[..., Result], *arguments: object) -> Result:
         return await asyncio.wrap_future(self._disk.submit(work, *arguments))
 
     def _store(self, file: File, outcome: Reading | TunehoundError | None, insist: bool) -> Changes:

@@ -5,14 +5,10 @@ import logging
 import signal
 from collections.abc import Callable
 from contextlib import ExitStack
-from typing import TypeVar
 
 from tunehound.index.errors import Code, TunehoundError
 from tunehound.index.library.reading import DescriptionOrder, Order, Reading, read
 from tunehound.index.workers import Workers, open_workers
-
-Result = TypeVar("Result")
-Task = TypeVar("Task", Order, DescriptionOrder)
 
 log = logging.getLogger(__name__)
 
@@ -40,7 +36,9 @@ class WorkerPool:
     async def read(self, order: Order) -> Reading | TunehoundError:
         return await self.run(read, order)
 
-    async def run(self, work: Callable[[Task], Result], order: Task) -> Result | TunehoundError:
+    async def run[Task: (Order, DescriptionOrder), Result](
+        self, work: Callable[[Task], Result], order: Task
+    ) -> Result | TunehoundError:
         """Return what comes of a file, or what is wrong with it. Raises if the workers are lost.
 
         A worker may die through no fault of its file, so each file gets two tries.
@@ -95,7 +93,9 @@ class WorkerPool:
         self._idle_timer = asyncio.get_running_loop().call_later(_IDLE_SECONDS, stop_if_idle)
 
 
-async def _call(workers: Workers, work: Callable[..., Result], *arguments: object) -> Result:
+async def _call[Result](
+    workers: Workers, work: Callable[..., Result], *arguments: object
+) -> Result:
     """Dask cancels what it has lost, which must not pass for the caller's being cancelled."""
     future = asyncio.wrap_future(workers.executor.submit(work, *arguments))
     try:

@@ -3,14 +3,10 @@
 import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import ParamSpec, TypeVar
 
 from tunehound.index.library.inventory import Changes
 from tunehound.index.library.library import Library
 from tunehound.index.ncd.table import stamp
-
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
 
 _PUBLISH_SECONDS = 1  # while songs pour in, they become searchable this often
 
@@ -26,7 +22,7 @@ class Writer:
         self._ncd: object = None  # the stamp of the table that is loaded
         self._ncd_lock = asyncio.Lock()
 
-    async def write(
+    async def write[**Arguments, Result](
         self, work: Callable[Arguments, Result], *args: Arguments.args, **kwargs: Arguments.kwargs
     ) -> Result:
         """Call a method of the library on its thread."""

@@ -26,7 +26,7 @@ class Stream(NamedTuple):
     codec: str
     bit_rate: int
     file_bit_rate: int
-    tags: dict[str, str]
+    tags: dict[str, bytes]  # as the file has them
 
 
 def describe(file: BinaryIO) -> Stream | None:
@@ -37,7 +37,7 @@ def describe(file: BinaryIO) -> Stream | None:
             stream = default_stream(container)
             rates = stream.bit_rate or 0, container.bit_rate or 0
             return Stream(codec_of(stream), *rates, metadata_of(container, stream))
-    except (av.FFmpegError, OSError, UndecodableError):
+    except av.FFmpegError, OSError, UndecodableError:
         return None
 
 
@@ -48,8 +48,8 @@ def attached_pictures(file: BinaryIO) -> list[bytes]:
         with open_container(file) as container:
             attached = [s for s in container.streams.video if _is_cover(s)]
             # They are the first packets, so none of the audio is read.
-            return [bytes(packet) for packet in islice(container.demux(attached), len(attached))]
-    except (av.FFmpegError, OSError):
+            return [bytes(packet) for packet in islice(container.demux(*attached), len(attached))]
+    except av.FFmpegError, OSError:
         return []
 
 
@@ -71,7 +71,7 @@ class UndecodableError(Exception):
 
 def open_container(file: BinaryIO, start: int = 0) -> InputContainer:
     options = {**_OPTIONS, "skip_initial_bytes": str(start)}
-    return av.open(file, "r", metadata_errors="replace", container_options=options)
+    return av.open(file, "r", container_options=options)
 
 
 def default_stream(container: InputContainer) -> av.AudioStream:
@@ -88,9 +88,10 @@ def codec_of(stream: av.AudioStream) -> str:
     return name.partition("_")[0] if name.startswith(("pcm_", "dsd_", "adpcm_")) else name
 
 
-def metadata_of(container: InputContainer, stream: av.AudioStream) -> dict[str, str]:
+def metadata_of(container: InputContainer, stream: av.AudioStream) -> dict[str, bytes]:
     # Ogg keeps its tags on the stream; the other formats keep them on the container.
-    return {name.lower(): text for name, text in {**stream.metadata, **container.metadata}.items()}
+    tags = stream.metadata | container.metadata
+    return {name.lower(): text.encode(errors="surrogateescape") for name, text in tags.items()}
 
 
 def _is_cover(stream: av.VideoStream) -> bool:

@@ -21,6 +21,7 @@ import av
 import numpy as np
 from av.container import InputContainer
 from numpy.typing import NDArray
+lazy import soundfile
 
 from tunehound.index.audio.container import (
     UndecodableError,
@@ -73,7 +74,7 @@ def open_audio(
             audio = _with_ffmpeg(source, block_seconds, start, stack)
         except MemoryError:
             raise
-        except (av.FFmpegError, OSError):
+        except av.FFmpegError, OSError:
             audio = _with_libsndfile(source, block_seconds, start, stack, _DAMAGED)
         except UndecodableError as error:
             audio = _with_libsndfile(source, block_seconds, start, stack, str(error))
@@ -220,15 +221,13 @@ def _with_libsndfile(
     file: BinaryIO, block_seconds: float, start: float, stack: ExitStack, why: str
 ) -> Audio:
     """Read the Ogg files whose headers FFmpeg refuses. Second choice: it miscounts some formats."""
-    import soundfile
-
     try:
         file.seek(0)
         if file.read(4) != OGG_START[:4]:
             raise OSError
         file.seek(0)
         sound = stack.enter_context(soundfile.SoundFile(file))
-    except (soundfile.SoundFileError, OSError):
+    except soundfile.SoundFileError, OSError:
         raise TunehoundError(Code.NOT_AUDIO, why) from None
 
     def blocks() -> Iterator[Block]:

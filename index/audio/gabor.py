@@ -83,7 +83,7 @@ class Transform:
 def _frames(samples: Floats, taper: Floats, hop: int, count: int) -> Floats:
     """Window the samples, less their mean under each window: a DC offset leaks into every bin."""
     framed = np.empty((count, len(taper)), np.float32)
-    step, area = len(taper) // 4 // hop, taper.sum()
+    step, area = len(taper) // 4 // hop, f32(taper.sum())
     for frame in range(count):
         part, out = samples[frame * hop : frame * hop + len(taper)], framed[frame]
         if frame % step:

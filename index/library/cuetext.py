@@ -3,18 +3,11 @@
 import re
 from dataclasses import dataclass, field
 
-import chardet
-
 from tunehound.index.errors import Code, TunehoundError
+from tunehound.index.library.encoding import guess_encoding
 
 FRAMES_A_SECOND = 75
 
-# A sheet declares no encoding. Rippers write Unicode, or the code page of their Windows.
-_ENCODINGS = (
-    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"),
-    *("cp874", "cp932", "gb18030", "cp949", "big5"),
-    *(f"cp{number}" for number in range(1250, 1259)),
-)
 _COMMAND = re.compile(r"(?:REM\s+)?(\w+)\s*(.*)", re.IGNORECASE)
 _TIME = re.compile(r"(\d{1,6}):(\d{1,2})(?::(\d{1,2})|(\.\d+))?")
 _FILE = re.compile(r'"(.*)"\s*\w*|(.*?)(?:\s+\w+)?')
@@ -52,10 +45,7 @@ def unusable(reason: str) -> TunehoundError:
 
 
 def decode(content: bytes) -> str:
-    # The commands would outvote the few words that show the language.
-    words = b" ".join(word.strip(b'"') for word in content.split() if not word.isascii())
-    encoding = chardet.detect(words or content, include_encodings=_ENCODINGS)["encoding"]
-    return content.decode(encoding or "utf-8", errors="replace")
+    return content.decode(guess_encoding(content), errors="replace")
 
 
 def parse(text: str) -> Sheet:

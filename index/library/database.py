@@ -222,7 +222,7 @@ def _format(connection: sqlite3.Connection, folder: Path) -> int:
     try:
         stored = json.loads(connection.execute("SELECT * FROM settings").fetchone()[0])
         stored.pop("query", None)  # which format 1 recorded
-    except (ValueError, TypeError, AttributeError):
+    except ValueError, TypeError, AttributeError:
         raise store_error(folder) from None
     if stored != json.loads(song_settings()):
         raise store_error(folder, "was made with other analysis settings than this version's")

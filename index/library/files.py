@@ -33,7 +33,7 @@ class Stamp(NamedTuple):
     changed_ns: int
 
     @classmethod
-    def of(cls, status: os.stat_result) -> "Stamp":
+    def of(cls, status: os.stat_result) -> Stamp:
         stamp = cls(status.st_size, status.st_mtime_ns, status.st_ctime_ns)
         if min(stamp) < -_LATEST_NS or max(stamp) > _LATEST_NS:
             return cls(*(max(-_LATEST_NS, min(value, _LATEST_NS)) for value in stamp))

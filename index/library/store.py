@@ -209,7 +209,7 @@ class Store:
             self.sounds.outdated.add(sound)
         try:
             tags = _decode_tags(text)
-        except (msgspec.DecodeError, UnicodeError):
+        except msgspec.DecodeError, UnicodeError:
             self.sounds.outdated.add(sound)
             tags = Tags()
         if not (title := tags.title):

@@ -16,6 +16,7 @@ from mutagen.id3 import ID3, TCON, PictureType, TextFrame
 
 from tunehound.index.audio.container import describe
 from tunehound.index.audio.source import Source, open_source
+from tunehound.index.library.encoding import guess_encoding
 from tunehound.index.tags import TEXT_CHARACTERS, Cover, Tags
 
 MOST_ARTISTS = 20
@@ -53,7 +54,8 @@ def read_tags(path: str) -> Tags:
     if not stream:
         codec = type(parsed).__name__.lower().removeprefix("ogg") if parsed is not None else ""
         return tags_of([fields], codec, _bit_rate(parsed))
-    others = {name: [text] for name, text in stream.tags.items()}
+    encoding = guess_encoding(b" ".join(stream.tags.values())) if stream.codec == "pcm" else "utf-8"
+    others = {name: [text.decode(encoding, "replace")] for name, text in stream.tags.items()}
     bit_rate = stream.bit_rate or _bit_rate(parsed) or stream.file_bit_rate
     return tags_of([fields, others], stream.codec, bit_rate)
 

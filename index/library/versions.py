@@ -61,7 +61,7 @@ def are_related(packed: bytes, other_packed: bytes) -> bool:
 
 def find_versions(
     songs: Sequence[Song], atoms: Callable[[Sequence[int]], Mapping[int, bytes]]
-) -> Generator[list[Version], None, None]:
+) -> Generator[list[Version]]:
     """Yield, for each song from the shortest up, the shorter ones that are versions of it."""
     songs = sorted(songs, key=lambda song: (song.duration, -song.id))
     frames, bands = np.zeros((2, _PROBES * len(songs), _POINTS), np.int16)

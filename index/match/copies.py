@@ -18,7 +18,7 @@ _RULE = TUNING.copies
 def signature(song: Records) -> bytes:
     """Summarise a song by its frequencies, to find likely copies without reading their points."""
     counts = np.bincount(song["cell"] // 2, minlength=points.CELLS)[16 : 16 + _SIGNATURE_BINS]
-    return np.rint(255 * np.sqrt(counts / max(1, counts.max()))).astype(np.uint8).tobytes()
+    return np.rint(255 * np.sqrt(counts / counts.max(initial=1))).astype(np.uint8).tobytes()
 
 
 def suspects(own: bytes, others: Mapping[int, bytes]) -> list[int]:

@@ -16,7 +16,7 @@ class Warp(NamedTuple):
     speed: float = 1.0  # how fast the song's time passes
     pitch: float = 1.0  # the ratio of its frequencies
 
-    def rounded(self, speed_slack: float, pitch_slack: float) -> "Warp":
+    def rounded(self, speed_slack: float, pitch_slack: float) -> Warp:
         """Take a speed or a pitch that is this near to 1 as unchanged."""
         pairs = zip(self, (speed_slack, pitch_slack), strict=True)
         return Warp(*(1.0 if abs(ratio - 1) < slack else ratio for ratio, slack in pairs))
@@ -34,7 +34,7 @@ class Place(NamedTuple):
     warp: Warp = UNCHANGED
 
     @classmethod
-    def of(cls, timeline: Timeline, record: np.void) -> "Place":
+    def of(cls, timeline: Timeline, record: np.void) -> Place:
         slot, start, *warp = record.item()
         return cls(timeline, slot, start, Warp(*warp))
 

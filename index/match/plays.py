@@ -92,7 +92,7 @@ class Trail:
         )
         return Play(self.number, self.recording, *figures, is_open)
 
-    def goes_on_as(self, later: "Trail") -> bool:
+    def goes_on_as(self, later: Trail) -> bool:
         """Tell whether a new trail of this song is the same play, though it may have jumped."""
         apart = abs(
             self.standing.fit._replace(place=self.ahead.place_at(later.start)).offset - later.offset
@@ -102,7 +102,7 @@ class Trail:
         from_the_top = follows and later.offset < _RULE.same_place
         return apart < _RULE.same_place or (gap < _RULE.longest_jump and not from_the_top)
 
-    def take_over(self, later: "Trail") -> None:
+    def take_over(self, later: Trail) -> None:
         """Carry on along a later trail, which may also reach further back."""
         proof = self._proof + self.ahead.proof
         if later.start < self.start + SECOND:
@@ -119,7 +119,7 @@ class Trail:
         )
         self.ahead = later.ahead
 
-    def absorb_version(self, new: "Trail") -> bool:
+    def absorb_version(self, new: Trail) -> bool:
         """Tell whether a new trail is this play, as another version; if so, keep the better one.
 
         That is the one that reaches further; or else the whole song; or else the far clearer.
@@ -136,7 +136,7 @@ class Trail:
             self.take_over(new)
         return True
 
-    def _sounds_as(self, other: "Trail") -> bool:
+    def _sounds_as(self, other: Trail) -> bool:
         """Tell whether two songs hold the same audio in some part of their overlap."""
         first, last = max(self.start, other.start), min(self.end, other.end)
         if last - first < SECOND:

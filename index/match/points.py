@@ -7,8 +7,6 @@ A song's point packs into a word of 16 bits: 4 of time, 2 of grade and 10 of cel
 knows that. It is part of the store's format, so the kernels that other files cache never go stale.
 """
 
-from typing import TypeVar
-
 import numpy as np
 from numba.extending import register_jitable
 
@@ -28,26 +26,24 @@ _GRADE_BOUNDS = (-0.5, -0.05, 0.45)  # of log prominence, about the mean of the 
 _WEAKEST = 0.2  # the weight of a query's last atom in a stretch
 _LONGEST_STEP = TIMES - 1  # frames from one packed point to the next; cell 0 fills longer steps
 
-Words = TypeVar("Words", int, Ints)
-
 
 @register_jitable
-def word(time: Words, grade: Words, cell: Words) -> Words:
+def word[Words: (int, Ints)](time: Words, grade: Words, cell: Words) -> Words:
     return (time << _GRADE_BITS | grade) << _CELL_BITS | cell
 
 
 @register_jitable
-def time_of(words: Words) -> Words:
+def time_of[Words: (int, Ints)](words: Words) -> Words:
     return words >> _GRADE_BITS + _CELL_BITS
 
 
 @register_jitable
-def grade_of(words: Words) -> Words:
+def grade_of[Words: (int, Ints)](words: Words) -> Words:
     return words >> _CELL_BITS & (1 << _GRADE_BITS) - 1
 
 
 @register_jitable
-def cell_of(words: Words) -> Words:
+def cell_of[Words: (int, Ints)](words: Words) -> Words:
     return words & CELLS - 1
 
 

@@ -60,12 +60,12 @@ class _Weighed(NamedTuple):
     parts: Ints
     places: Records
 
-    def best_of_each(self) -> "_Weighed":
+    def best_of_each(self) -> _Weighed:
         """Return each recording's best place, the best first."""
         order = np.argsort(-self.evidence, kind="stable")[: np.count_nonzero(self.evidence > 0)]
         return self.take(order[np.sort(np.unique(self.recordings[order], return_index=True)[1])])
 
-    def take(self, chosen: Ints | slice) -> "_Weighed":
+    def take(self, chosen: Ints | slice) -> _Weighed:
         return _Weighed._make(column[chosen] for column in self)
 
     def within(self, part: int) -> Records:

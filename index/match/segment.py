@@ -59,7 +59,7 @@ class Segment:
         try:
             if _digest(folder) != folder.name:
                 return None
-        except (OSError, ValueError):
+        except OSError, ValueError:
             return None
         with (folder / _SHORTLIST).open("rb") as file:  # faiss takes only names that are UTF-8
             index = faiss.read_index(faiss.PyCallbackIOReader(file.read))  # type: ignore[attr-defined]

@@ -52,7 +52,7 @@ def peaks(surface: Surface) -> Records:
 @kernel
 def _less_chance(raw: Floats, audible: Flags, chance: Chance) -> Floats:
     """Take off what each frequency matches by chance, so that a held note proves little."""
-    length, reach, sounding = len(raw), chance.near_frames, max(1, audible.sum())
+    length, reach, sounding = len(raw), chance.near_frames, max(1, int(audible.sum()))
     values, power = np.empty_like(raw), 0.0
     overall, near = np.zeros(CELLS, np.float32), np.zeros(CELLS, np.float32)
     for t in range(length):
@@ -85,7 +85,7 @@ def _level(values: Floats, audible: Flags, chance: Chance) -> Floats:
         for cell in range(CELLS):
             row[cell] -= mean
             own[cell] += row[cell] * row[cell]
-    own /= f32(max(1, audible.sum()))
+    own /= f32(max(1, int(audible.sum())))
     sums, variances = np.cumsum(own), np.maximum(own, f32(chance.least_variance))
     for cell in range(reach, CELLS - reach):
         about = (sums[cell + reach] - sums[cell - reach]) / (2 * reach)

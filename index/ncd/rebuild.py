@@ -35,7 +35,7 @@ def rebuild(
     profiles: Profiles,
     options: NcdOptions,
     executor: Executor,
-) -> Generator[Progress, None, None]:
+) -> Generator[Progress]:
     """Bring the store's table up to date, working as the progress is read.
 
     Stopped in any way, it leaves the published table alone, and resumes from its last checkpoint.

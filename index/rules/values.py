@@ -5,6 +5,8 @@ import re
 from collections.abc import Callable
 from typing import Any, get_args
 
+lazy import re2
+
 from tunehound.index.errors import TunehoundError
 from tunehound.index.model.vocabulary import sounds_in
 from tunehound.index.playlists.recipe import Energy
@@ -31,8 +33,6 @@ def _text(pattern: str) -> Test:
 
 def _regular_expression(pattern: str) -> Test:
     """RE2 takes linear time, so no client's pattern can hold up the daemon."""
-    import re2
-
     options = re2.Options()
     options.log_errors = False
     try:

@@ -20,7 +20,7 @@ import numpy as np
 import pytest
 
 from music import RATE, STRANGER, TITLES, clip, write
-from rig import PATIENCE, TUNEHOUND, Daemon, answer, code_of, is_gone, until
+from rig import PATIENCE, TUNEHOUND, Daemon, answer, code_of, has_started, is_gone, until
 from tunehound.client import Code, Failed, Match, Recipe, TunehoundError
 from tunehound.daemon.config import DaemonConfig
 from tunehound.daemon.lifecycle import running
@@ -201,7 +201,7 @@ def test_a_stop_in_mid_scan_leaves_no_worker_and_blames_no_file(
     shutil.copytree(music, scratch / "music")
     with ThreadPoolExecutor() as threads:
         adding = threads.submit(code_of, daemon.client.add, scratch / "music")
-        until(daemon.workers)
+        until(lambda: any(map(has_started, daemon.workers())))  # so none is half spawned
         children = daemon.children()
         daemon.stop(how)
     assert adding.result() == Code.NO_DAEMON and daemon.process.returncode == status

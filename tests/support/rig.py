@@ -175,6 +175,11 @@ class Daemon:
         self.stop()
 
 
+def has_started(worker):
+    """A worker lowers its priority when it is ready for work."""
+    return os.getpriority(os.PRIO_PROCESS, worker) > os.getpriority(os.PRIO_PROCESS, 0)
+
+
 def is_gone(pid):
     try:
         return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] == "Z"

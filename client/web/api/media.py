@@ -83,9 +83,7 @@ async def _track_size(call: Call, song: Song) -> int:
     return empty * READ_BYTES
 
 
-async def _first(
-    call: Call, count: int, pieces: AsyncGenerator[bytes, None]
-) -> AsyncGenerator[bytes, None]:
+async def _first(call: Call, count: int, pieces: AsyncGenerator[bytes]) -> AsyncGenerator[bytes]:
     async with aclosing(pieces):
         async for piece in pieces:
             if not call.is_admitted():
@@ -96,13 +94,13 @@ async def _first(
     raise Refusal(Code.OFFLINE, "the song's file ended early")
 
 
-async def _file(call: Call, song: int, offset: int) -> AsyncGenerator[bytes, None]:
+async def _file(call: Call, song: int, offset: int) -> AsyncGenerator[bytes]:
     while piece := await call.client.read_at(song, offset):
         offset += len(piece)
         yield piece
 
 
-async def _wav(call: Call, song: Song, size: int, offset: int) -> AsyncGenerator[bytes, None]:
+async def _wav(call: Call, song: Song, size: int, offset: int) -> AsyncGenerator[bytes]:
     """In a WAV file a byte is a time, so a seek decodes from there. Silence follows for ever."""
     head = _wav_head(song)[offset:]
     # A whole second is a whole sample at every rate, so that ranges join exactly.

@@ -6,7 +6,7 @@ Every id here is Navidrome's. Its other parameters are passed over.
 import math
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 from msgspec import Meta, Struct
 
@@ -23,7 +23,6 @@ routes = Routes()
 
 Count = Annotated[int, Meta(ge=0)]  # the apps choose it, so one too large is cut, not refused
 
-Thing = TypeVar("Thing")
 
 _SEEDS = 8  # of an artist's songs
 _SONGS_AN_ARTIST = 5
@@ -185,7 +184,7 @@ def _with_spares(count: int) -> int:
     return min(count + count // 2 + 10, limits.SONGS)
 
 
-def _spread(things: list[Thing], count: int) -> list[Thing]:
+def _spread[Thing](things: list[Thing], count: int) -> list[Thing]:
     """Return at most so many, evenly spaced."""
     count = min(count, len(things))
     return [things[(2 * n + 1) * len(things) // (2 * count)] for n in range(count)]

@@ -47,7 +47,7 @@ async def get_events(call: Call) -> Response:
     return await Streamed.start(_events(call), "text/event-stream")
 
 
-async def _events(call: Call) -> AsyncGenerator[bytes, None]:
+async def _events(call: Call) -> AsyncGenerator[bytes]:
     with call.shared.event_streams.take(guest=call.guest), call.shared.now.news() as news:
         while True:
             try:

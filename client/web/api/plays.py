@@ -63,7 +63,7 @@ async def get_history_csv(
 ) -> Response:
     """Every stored play, as a spreadsheet."""
 
-    async def pieces() -> AsyncGenerator[bytes, None]:
+    async def pieces() -> AsyncGenerator[bytes]:
         rows, headings = [], 0
         async with aclosing(call.client.history(name=name, since=since, until=until)) as found:
             async for entry in found:
@@ -99,7 +99,7 @@ async def make_tracklist(call: Call, file: FileName = "mix.mp3") -> Response:
     return await Streamed.start(_tracklist(call, file), "text/event-stream")
 
 
-async def _tracklist(call: Call, file: str) -> AsyncGenerator[bytes, None]:
+async def _tracklist(call: Call, file: str) -> AsyncGenerator[bytes]:
     heard = 0.0
 
     def advance(seconds: float, _fraction: float | None) -> None:

@@ -65,7 +65,7 @@ class Subsonic:
             error = reply.get("error", {})
         except (httpx.HTTPError, httpx.InvalidURL) as cause:
             raise _failure(f"cannot be reached: {cause}") from None
-        except (ValueError, LookupError, TypeError, AttributeError):
+        except ValueError, LookupError, TypeError, AttributeError:
             raise _failure(f"does not speak Subsonic (HTTP {response.status_code})") from None
         if error.get("code") in _NO_TOKENS and salted:
             self._salted = False

@@ -1,4 +1,5 @@
 import base64
+import os
 
 import pytest
 from hypothesis import given, settings
@@ -88,6 +89,20 @@ def test_old_tags_at_the_end_of_an_mp3(encode, others):
         path.write_bytes(path.read_bytes() + b"TAG" + b"".join(fields) + bytes(34) + b"\xff")
     tags = read_tags(str(path))
     assert (tags.title, tags.artist) == ("Jóga, in full" if "ape" in others else "Jóga", "Björk")
+
+
+@pytest.mark.parametrize(
+    ("encoding", "title", "artist"),
+    [("utf-8", "Jóga", "Björk"), ("cp1252", "Jóga", "Björk"), ("cp1251", "Группа крови", "Кино")],
+)
+def test_a_wav_files_info_list_in_any_code_page(encode, encoding, title, artist):
+    written = [os.fsdecode(text.encode(encoding)) for text in (title, artist)]
+    tags = read_tags(str(encode("wav", title=written[0], artist=written[1])))
+    assert (tags.title, tags.artist) == (title, artist)
+
+
+def test_bytes_that_are_not_utf_8_never_stay_in_a_tag(encode):
+    assert read_tags(str(encode("caf", "-c", "alac", title="caf\udce9"))).title == "caf\ufffd"
 
 
 def test_placeholders_are_worth_nothing():
