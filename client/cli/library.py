@@ -4,11 +4,9 @@ import os
 import sys
 from argparse import Namespace
 from collections import Counter
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
-
-lazy from tqdm import tqdm
 
 from tunehound.client import Client, Song
 from tunehound.client.cli.output import (
@@ -21,6 +19,7 @@ from tunehound.client.cli.output import (
     safe,
     song_line,
 )
+from tunehound.client.cli.progress import scan_bar
 from tunehound.client.cli.saving import save_new
 from tunehound.client.config import Config
 from tunehound.daemon.protocol import replies
@@ -51,19 +50,8 @@ def add(options: Namespace, config: Config, output: Output) -> Status:
 
 
 def add_with_bar(client: Client, paths: list[str]) -> list[replies.Changed | replies.Failed]:
-    with progress_bar("Indexing", " files") as advance:
+    with scan_bar("Indexing", " files") as advance:
         return client.add(*paths, on_progress=advance)
-
-
-@contextmanager
-def progress_bar(doing: str, unit: str) -> Iterator[Callable[[replies.Scan], None]]:
-    with tqdm(desc=doing, unit=unit, leave=False, disable=None) as bar:
-
-        def advance(scan: replies.Scan) -> None:
-            bar.total = scan.total
-            bar.update(scan.done - bar.n)
-
-        yield advance
 
 
 def remove(options: Namespace, config: Config, output: Output) -> None:
@@ -122,7 +110,7 @@ def _format(song: Song) -> str:
 
 
 def duplicates(options: Namespace, config: Config, output: Output) -> None:
-    with Client(config=config) as client, progress_bar("Comparing", " songs") as advance:
+    with Client(config=config) as client, scan_bar("Comparing", " songs") as advance:
         groups = list(client.duplicates(versions=options.versions, on_progress=advance))
     for group in groups:
         output.show(group, _duplicate_lines(group))

@@ -3,14 +3,14 @@
 from argparse import Namespace
 
 from tunehound.client import Client
-from tunehound.client.cli.library import progress_bar
 from tunehound.client.cli.output import Output, Status, counted
+from tunehound.client.cli.progress import scan_bar
 from tunehound.client.config import Config
 from tunehound.index.errors import Code, TunehoundError
 
 
 def add(options: Namespace, config: Config, output: Output) -> Status:
-    with Client(config=config) as client, progress_bar("Describing", " songs") as advance:
+    with Client(config=config) as client, scan_bar("Describing", " songs") as advance:
         try:
             failures = client.add_model(options.file, on_progress=advance)
         except TunehoundError as error:

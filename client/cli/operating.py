@@ -8,10 +8,9 @@ from contextlib import closing
 from itertools import groupby
 from pathlib import Path
 
-lazy from tqdm import tqdm
-
 from tunehound.client.cli.arguments import gathered
 from tunehound.client.cli.output import Output, Status, counted
+from tunehound.client.cli.progress import progress_bar
 from tunehound.client.config import Config
 from tunehound.daemon.keys import DaemonKeys
 from tunehound.index.errors import Code, TunehoundError
@@ -56,7 +55,7 @@ def rebuild_ncd(options: Namespace, config: Config, output: Output) -> Status:
         songs = store.songs()
         steps = rebuild(config.store, songs, store.sounds.profiles, choices, workers.executor)
         for stage, its_steps in groupby(steps, lambda step: step.stage):
-            with tqdm(desc=stage, disable=True if output.json else None) as bar:
+            with progress_bar(hidden=output.json, desc=stage) as bar:
                 for step in its_steps:
                     bar.total = step.total
                     bar.update(step.done - bar.n)

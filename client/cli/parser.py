@@ -17,7 +17,7 @@ from tunehound.client.config import Config
 
 SHELLS = "bash", "zsh", "fish"
 
-_BAD_CHOICE = re.compile(r"(.*invalid choice: '(.*)') \(choose from (.*)\)")
+_SUGGESTION = re.compile(r", maybe you meant '(.*)'\? \(choose from .*")  # argparse's, made short
 _LONG_OPTION = re.compile(r"--?[A-Za-z][\w-]+")
 
 
@@ -49,15 +49,11 @@ class Parser(ArgumentParser):
                 names = [name[2:] for name in known]
                 if close := get_close_matches(flag.lstrip("-").lower(), names, 1, 0.7):
                     super().error(safe(f"there is no option {flag}; did you mean --{close[0]}?"))
-        if bad := _BAD_CHOICE.fullmatch(message):
-            choices = re.findall(r"[\w-]+", bad[3])
-            if close := get_close_matches(bad[2].lower(), choices, n=1):
-                message = f"{bad[1]}; did you mean {close[0]}?"
-        super().error(safe(message))
+        super().error(safe(_SUGGESTION.sub(r"; did you mean \1?", message)))
 
 
 class Version(Action):
-    """Looks the version up only when asked: importing the means would slow every command."""
+    """Looks the version up only when asked: that would slow every command."""
 
     def __call__(self, parser: ArgumentParser, *_: Any, **__: Any) -> None:
         print(parser.prog, version("tunehound"))

@@ -4,13 +4,12 @@ import os
 from argparse import Namespace
 from collections.abc import Sequence
 
-from tqdm import tqdm
-
 from tunehound.client import Client, Entry, Play
 from tunehound.client.cli.clips import file_or_pipe
 from tunehound.client.cli.hearing import check_plot, client_for
 from tunehound.client.cli.history import check_format, described, print_lines
 from tunehound.client.cli.output import Output, Status, clock, counted
+from tunehound.client.cli.progress import progress_bar
 from tunehound.client.config import Config
 from tunehound.client.plays import formats
 from tunehound.client.plays.addresses import is_url
@@ -56,9 +55,8 @@ def _check(options: Namespace) -> None:
 
 
 def _listen(client: Client, source: str, output: Output) -> Sequence[Entry]:
-    shape = "{desc} heard" if source == "-" else _BAR
-    hidden = True if output.json else None  # None shows it only on a terminal
-    with tqdm(total=1, bar_format=shape, leave=False, miniters=0, disable=hidden) as bar:
+    form = "{desc} heard" if source == "-" else _BAR
+    with progress_bar(hidden=output.json, total=1, bar_format=form, leave=False, miniters=0) as bar:
 
         def advance(seconds: float, share: float | None) -> None:
             bar.set_description_str(clock(seconds), refresh=False)

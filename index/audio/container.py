@@ -35,7 +35,7 @@ def describe(file: BinaryIO) -> Stream | None:
     try:
         with open_container(file) as container:
             stream = default_stream(container)
-            rates = stream.bit_rate or 0, container.bit_rate or 0
+            rates = stream.cctx.bit_rate or 0, container.bit_rate or 0
             return Stream(codec_of(stream), *rates, metadata_of(container, stream))
     except av.FFmpegError, OSError, UndecodableError:
         return None
@@ -78,13 +78,13 @@ def default_stream(container: InputContainer) -> av.AudioStream:
     """The audio that a player would choose: the first marked as default, or else the first."""
     if not container.streams.audio:
         raise UndecodableError("it holds no audio")
-    if not (streams := [stream for stream in container.streams.audio if stream.codec_context]):
+    if not (streams := [stream for stream in container.streams.audio if stream.cctx]):
         raise UndecodableError("its audio is encrypted, or in a codec that FFmpeg cannot decode")
     return max(streams, key=lambda stream: bool(stream.disposition & Disposition.default))
 
 
 def codec_of(stream: av.AudioStream) -> str:
-    name = stream.codec_context.codec.canonical_name
+    name = stream.cctx.codec.canonical_name
     return name.partition("_")[0] if name.startswith(("pcm_", "dsd_", "adpcm_")) else name
 
 

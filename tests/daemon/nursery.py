@@ -19,7 +19,6 @@ if __name__ == "__main__":
     lifecycle.warm_up()
     lifecycle.warm_up = lambda: None
     workers._local = lambda count: nullcontext(workers.Workers(ThreadPoolExecutor(count), count))
-    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     for line in sys.stdin:
         if pid := os.fork():
             print(pid, flush=True)

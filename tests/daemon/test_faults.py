@@ -3,7 +3,6 @@ import json
 import os
 import random
 import resource
-import select
 import shutil
 import signal
 import sqlite3
@@ -11,7 +10,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, suppress
+from contextlib import closing
 from itertools import repeat
 from pathlib import Path
 from threading import Event, current_thread
@@ -46,16 +45,15 @@ def launch(scratch):
 
         def launch(*arguments):
             print(json.dumps([*arguments, "--workers", "1"]), file=nursery.stdin, flush=True)
-            return os.pidfd_open(int(nursery.stdout.readline()))
+            return int(nursery.stdout.readline())
 
         yield launch
 
 
-def kill(process):
-    with suppress(ProcessLookupError):
-        signal.pidfd_send_signal(process, signal.SIGKILL)
-    select.select([process], [], [])
-    os.close(process)
+def kill(pid):
+    """The nursery reaps none of its children, so the id is still this one's."""
+    os.kill(pid, signal.SIGKILL)
+    until(lambda: is_gone(pid))
 
 
 def test_kill_9_at_50_random_moments_loses_nothing(scratch, launch):
@@ -113,11 +111,11 @@ def test_kill_9_at_50_random_moments_loses_nothing(scratch, launch):
 
 def test_a_full_disk_is_named_and_loses_nothing(stocked, scratch):
     stocked.start()
-    resource.prlimit(stocked.process.pid, resource.RLIMIT_FSIZE, (4096, -1))
+    resource.prlimit(stocked.process.pid, resource.RLIMIT_FSIZE, (4096, resource.RLIM_INFINITY))
     ran = stocked.run("add", write(scratch / "new.flac", clip(STRANGER)))
     assert ran.status == 4 and "disk is full" in ran.errors
     assert answer(stocked.client.identify([clip()], RATE)).song.title == "Alder"
-    resource.prlimit(stocked.process.pid, resource.RLIMIT_FSIZE, (-1, -1))
+    resource.prlimit(stocked.process.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
     assert stocked.titles() == list(TITLES)
     assert stocked.run("add", scratch / "new.flac").status == 0
 

@@ -85,11 +85,11 @@ def test_songs_on_a_drive_inside_a_folder_come_back_with_it(client, scratch):
 def test_a_watched_scan_that_meets_a_full_disk_shows_in_status(stocked, scratch):
     (scratch / "m").mkdir()
     stocked.start().client.add(scratch / "m")
-    resource.prlimit(stocked.process.pid, resource.RLIMIT_FSIZE, (4096, -1))
+    resource.prlimit(stocked.process.pid, resource.RLIMIT_FSIZE, (4096, resource.RLIM_INFINITY))
     write(scratch / "m" / "new.flac", clip(20))
     failure, *_ = until(lambda: stocked.client.status().failures)
     assert failure.code == Code.STORE and "disk is full" in failure.message
-    resource.prlimit(stocked.process.pid, resource.RLIMIT_FSIZE, (-1, -1))
+    resource.prlimit(stocked.process.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
     stocked.client.add(scratch / "m")
     assert "new" in stocked.titles() and not stocked.client.status().failed
 

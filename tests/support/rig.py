@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import signal
 import socket
@@ -83,7 +84,7 @@ def run(*arguments, env=None, timeout=PATIENCE, **options):
     done = subprocess.run(
         command, env=os.environ | (env or {}), capture_output=True, timeout=timeout, **options
     )
-    assert b"Traceback" not in done.stderr, done.stderr.decode()
+    assert not re.search(rb"Traceback|Warning: ", done.stderr), done.stderr.decode()
     return Ran(done.returncode, done.stdout, done.stderr.decode())
 
 
@@ -182,6 +183,7 @@ def has_started(worker):
 
 def is_gone(pid):
     try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] == "Z"
+        is_zombie = Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] == "Z"
+        return is_zombie and len(os.listdir(f"/proc/{pid}/task")) == 1  # others hold its files
     except OSError:
         return True
