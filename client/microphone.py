@@ -2,7 +2,7 @@
 
 import time
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Buffer, Callable, Iterator
 from contextlib import suppress
 from importlib import import_module
 from threading import Event
@@ -106,10 +106,11 @@ class Microphone:
             self._captured_at = time.monotonic()
             self._lag: float | None = None  # seconds by which the samples are behind the clock
             self._late_blocks = 0
-            self._stream = self._portaudio.InputStream(
+            self._stream = self._portaudio.RawInputStream(
                 device=self._device,
                 samplerate=self.rate,
                 channels=1,
+                dtype="float32",
                 blocksize=round(_BLOCK_SECONDS * self.rate),
                 callback=self._record,
             )
@@ -119,8 +120,8 @@ class Microphone:
             name = "the default input device" if self._device is None else f"device {self._device}"
             raise self._failure(f"cannot open {name} ({str(error).splitlines()[0]})") from None
 
-    def _record(self, samples: Block, _count: int, _times: object, status: Any) -> None:
-        now = time.monotonic()
+    def _record(self, data: Buffer, _count: int, _times: object, status: Any) -> None:
+        now, samples = time.monotonic(), np.frombuffer(data, np.float32).reshape(-1, 1)
         start = self._captured + self._lost(now, len(samples), status.input_overflow)
         self._blocks.append((start, samples.copy()))
         self._captured, self._captured_at = start + len(samples), now

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Callable
 from pathlib import Path
-from tempfile import TemporaryDirectory
+lazy from tempfile import TemporaryDirectory
 
 lazy from unearth import PackageFinder
 

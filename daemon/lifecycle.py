@@ -8,6 +8,7 @@ import signal
 from collections.abc import Callable, Coroutine, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager, suppress
+from importlib import import_module
 from typing import Any
 
 from tunehound.daemon import systemd
@@ -16,13 +17,13 @@ from tunehound.daemon.keys import DaemonKeys
 from tunehound.daemon.protocol import limits, wire
 from tunehound.daemon.protocol.replies import Event
 from tunehound.daemon.server import Exchange, Server
-from tunehound.daemon.service import Service
 from tunehound.daemon.sockets import expel_withdrawn, open_sockets
 from tunehound.index.errors import TunehoundError
 from tunehound.index.library import database
-from tunehound.index.library.library import Library
-from tunehound.index.library.store import Store
-from tunehound.index.library.warm_up import warm_up
+lazy from tunehound.daemon.service import Service
+lazy from tunehound.index.library.library import Library
+lazy from tunehound.index.library.store import Store
+lazy from tunehound.index.library.warm_up import warm_up
 
 log = logging.getLogger(__name__)
 
@@ -53,7 +54,8 @@ async def serve(config: DaemonConfig, on_ready: Callable[[], None]) -> None:
                 tasks.create_task(expel_withdrawn(listening, keys))
                 for sockets in listening:
                     tasks.create_task(server.serve(sockets))
-                service = Service(config, await asyncio.to_thread(_load, config), publish)
+                library = await asyncio.to_thread(_load, config)
+                service = Service(config, library, publish)
                 stack.callback(service.close)
                 for chore in service.chores():
                     tasks.create_task(_persist(chore))
@@ -78,6 +80,7 @@ async def _end_other_tasks() -> None:
 def _load(config: DaemonConfig) -> Library:
     """Loading need not wait for the check: only a migration writes, and that checks first."""
     with ThreadPoolExecutor(1) as beside, _uncollected():
+        import_module("tunehound.daemon.service")  # only now, as clients would not wait so long
         checked = beside.submit(database.check, config.store)
         try:
             log.info("starting; the first time, compiling takes up to a minute")

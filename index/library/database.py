@@ -14,11 +14,11 @@ from threading import RLock
 from typing import Any
 
 from tunehound.index.errors import Code, TunehoundError
-from tunehound.index.library import checksums
-from tunehound.index.library.migrations import migrate
 from tunehound.index.library.schema import APPLICATION_ID, TABLES, VERSION, song_settings
 from tunehound.index.model.release import WEIGHTS_FILE
-from tunehound.index.ncd.table import PUBLISHED
+lazy from tunehound.index.library import checksums
+lazy from tunehound.index.library.migrations import migrate
+lazy from tunehound.index.ncd.table import PUBLISHED
 
 log = logging.getLogger(__name__)
 

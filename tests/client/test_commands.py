@@ -108,6 +108,13 @@ def test_client_commands_load_no_heavy_library(shared, q):
         assert heavy.isdisjoint(loaded.decode().split())
 
 
+def test_the_daemon_listens_before_it_loads_a_heavy_library():
+    """Or a command that is typed straight after `serve &` would find no daemon."""
+    program = "import sys, tunehound.daemon.lifecycle; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", program], text=True)
+    assert {"numpy", "numba", "av"}.isdisjoint(loaded.split())
+
+
 def test_songs_and_status(shared):
     assert [
         line["title"] for line in shared.run("songs", "band", "3", "pine", "--json").json("song")

@@ -34,7 +34,7 @@ class PortAudio:
             raise self.PortAudioError("PortAudio not initialized")
         return {"default_samplerate": RATE} if which else []
 
-    def InputStream(self, callback, **_):
+    def RawInputStream(self, callback, **_):
         self.callback, self.streams = callback, self.streams + 1
         return SimpleNamespace(start=self.give, close=lambda: None)
 
