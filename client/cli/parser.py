@@ -17,7 +17,7 @@ from tunehound.client.config import Config
 
 SHELLS = "bash", "zsh", "fish"
 
-_SUGGESTION = re.compile(r", maybe you meant '(.*)'\? \(choose from .*")  # argparse's, made short
+_BAD_CHOICE = re.compile(r"(.*invalid choice: '(.*?)').* \(choose from (.*)\)")
 _LONG_OPTION = re.compile(r"--?[A-Za-z][\w-]+")
 
 
@@ -49,7 +49,11 @@ class Parser(ArgumentParser):
                 names = [name[2:] for name in known]
                 if close := get_close_matches(flag.lstrip("-").lower(), names, 1, 0.7):
                     super().error(safe(f"there is no option {flag}; did you mean --{close[0]}?"))
-        super().error(safe(_SUGGESTION.sub(r"; did you mean \1?", message)))
+        if bad := _BAD_CHOICE.fullmatch(message):  # argparse has no suggestion for DOM or M3U
+            choices = re.findall(r"[\w-]+", bad[3])
+            if close := get_close_matches(bad[2].lower(), choices, n=1):
+                message = f"{bad[1]}; did you mean {close[0]}?"
+        super().error(safe(message))
 
 
 class Version(Action):

@@ -29,6 +29,7 @@ def test_bash_completes_from_the_parser(typed, offered):
     [
         ("playlsit", "playlist"),
         ("model ad", "add"),
+        ("playlist --model DOM", "dom"),
         ("history --formt csv", "--format"),
         ("identify --folow", "--follow"),
         ("ncd rebuild --neighbors=3", "--neighbours"),
