@@ -77,7 +77,7 @@ class Dj:
 
     def _step(self, player: Player) -> Iterator[Song]:
         while True:
-            state, entries = player.state(), player.entries()
+            entries, state = player.entries(), player.state()  # so that no stop goes unnoticed
             if state.entry not in entries[state.place : state.place + 1] and state.playing:
                 continue  # the queue changed between the two questions
             current, ahead = state.place, entries[state.place + 1 :]

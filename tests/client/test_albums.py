@@ -153,10 +153,10 @@ def test_a_track_is_known_within_a_whole_image_that_mpd_plays(served, player, tm
 )
 def test_the_dj_goes_on_from_a_track_and_repeats_none(served, player, command, title):
     getattr(player.client, command[0])(*command[1:])
-    player.client.play(0)
     with served.watch("dj", "--model", "dom", env=player.env) as dj:
+        player.play_late(0)
         queued = [dj.next("queued", "error")["id"]]
         for _ in range(8):
             queued.append(dj.next("queued", "error")["id"])
-            player.finish()
+            player.advance()
     assert len({served.client.find(title).id, *queued}) == 10

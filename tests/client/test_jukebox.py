@@ -120,23 +120,23 @@ def test_a_mapped_folder_and_names_that_would_inject_a_command(daemon, player, m
 
 
 def test_the_dj(shared, player):
-    def skip():
-        player.finish()
+    def advance():
+        player.advance()
         until(lambda: player.ahead() >= 2)
 
     player.client.add("Alder.flac")
     with shared.watch("dj", "--model", "dom", env=player.env) as dj:
-        player.client.play(0)
+        player.play_late(0)
         assert dj.next("queued")["title"] != "Alder"
         until(lambda: player.ahead() == 2)
         for _ in range(7):
-            skip()
+            advance()
         assert len(set(player.queue())) == len(player.queue()) == 10
 
         player.stop()
         player.start()
         for _ in range(12):
-            skip()
+            advance()
         until(lambda: len(player.queue()) == 14)  # the person's, ten played, this one, two ahead
         assert player.queue()[0] == "Alder"
 
@@ -180,10 +180,10 @@ def test_after_a_skip_the_dj_picks_again_and_keeps_to_its_rule(shared, player):
         return [entry["id"] for entry in player.client.playlistinfo()[3:]]
 
     player.client.add("Alder.flac")
-    player.client.play(0)
+    player.play_late(0)
     with shared.watch("dj", "--where", "^artist:3", env=player.env):
         until(lambda: player.ahead() == 2)
-        player.finish()
+        player.client.next()
         [planned] = until(ahead)
         player.client.next()
         until(lambda: len(now := ahead()) == 2 and planned not in now)

@@ -49,11 +49,13 @@ class Mpd:
     def queue(self):
         return [entry["file"].removesuffix(".flac") for entry in self.client.playlistinfo()]
 
-    def finish(self):
-        """Let the current song play out."""
-        status = self.client.status()
-        self.client.seekcur(float(status["duration"]) - 0.4)
-        until(lambda: self.client.status().get("songid") != status["songid"])
+    def play_late(self, place):
+        """Play a song from where leaving it is no skip, however late a DJ looks."""
+        [entry] = self.client.playlistinfo(place)
+        self.client.seek(place, 0.61 * float(entry["duration"]))
+
+    def advance(self):
+        self.play_late(int(self.client.status()["song"]) + 1)
 
     def ahead(self):
         status = self.client.status()
