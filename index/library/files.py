@@ -47,6 +47,15 @@ class Sighting(NamedTuple):
     sheets: int = 0  # see File
 
 
+class Sketch(NamedTuple):
+    """Enough of a song's audio to know it by when its sound has another id: see sketch.py."""
+
+    codec: str  # empty if a format 1 store has not read the file since
+    duration: float
+    rms: float
+    marks: tuple[int, ...]  # a few of its points, from end to end
+
+
 class Trace(NamedTuple):
     """What is kept of a song that has left the library, to know it again after a retagging."""
 
@@ -54,6 +63,7 @@ class Trace(NamedTuple):
     start: float
     end: float | None
     id: SongId | None = None  # that it comes back with; None if the user removed it
+    sketch: Sketch | None = None
 
 
 class File(Struct, frozen=True, gc=False):

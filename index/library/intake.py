@@ -129,12 +129,17 @@ class Intake:
 
     def _former_path(self, reading: Reading, insist: bool) -> str | None:
         """Find a file that has gone, and whose every song, or else removal, is in this one."""
-        inventory, sounds = self._inventory, {p.sound.id for p in reading.parts if p.sound}
-        digests = {*sounds, reading.digest}
-        removed = () if insist else inventory.removed_from(digests)
-        for path in (*inventory.store.paths_of(sounds), *removed):
-            held: set[int] = {song.sound for song in inventory.songs_at(path)}
-            held = held or {removal.digest for removal in inventory.files[path].removals}
-            if held <= digests and not os.path.exists(path):
+        inventory, stored = self._inventory, self._sounds
+
+        def is_here(trace: Trace) -> bool:
+            return trace.digest == reading.digest or any(p.matches(trace) for p in reading.parts)
+
+        sounds = [part.sound for part in reading.parts if part.sound]
+        paths = inventory.store.paths_of(other for sound in sounds for other in stored.akin(sound))
+        removed = () if insist else inventory.removed_like(sounds, reading.digest)
+        for path in dict.fromkeys((*paths, *removed)):
+            songs = inventory.songs_at(path)
+            traces = map(stored.trace, songs) if songs else inventory.files[path].removals
+            if all(map(is_here, traces)) and not os.path.exists(path):
                 return path
         return None

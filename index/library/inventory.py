@@ -7,7 +7,8 @@ from msgspec.structs import replace
 from tunehound.index.errors import TunehoundError
 from tunehound.index.library.analyse import Sound
 from tunehound.index.library.exclusions import Exclusions
-from tunehound.index.library.files import File
+from tunehound.index.library.files import File, Trace
+from tunehound.index.library.sketch import PADDING_SECONDS
 from tunehound.index.library.sounds import Lineage
 from tunehound.index.library.store import Entry, Store
 from tunehound.index.model.description import Description
@@ -31,7 +32,7 @@ class Inventory:
         self.news: Changes = []
         self.has_changed = False  # since the last snapshot, if only in what users never see
         self._twins: dict[bytes, tuple[str, ...]] = {}  # paths, by fingerprint
-        self._removed: dict[int, str] = {}  # paths, by their removals' digests
+        self._removed: dict[int, set[str]] = {}  # paths, by the `_keys` of their removals
         self._at: dict[str, tuple[Song, ...]] = {}
         for file in store.files():
             self._note(file)
@@ -51,9 +52,11 @@ class Inventory:
         """Return the known files that have the same content."""
         return [self.files[path] for path in sorted(self._twins.get(file.fingerprint, ()))]
 
-    def removed_from(self, digests: Iterable[int | None]) -> list[str]:
-        """Return files from which the user removed a song with one of these digests."""
-        return [self._removed[digest] for digest in digests if digest in self._removed]
+    def removed_like(self, sounds: Sequence[Sound], file_digest: int | None) -> list[str]:
+        """Return files from which the user removed a song that may be one of these."""
+        lengths = (_length_key(sound.duration) + step for sound in sounds for step in (-1, 0, 1))
+        keys = file_digest, *(sound.id for sound in sounds), *lengths
+        return [path for key in keys if key in self._removed for path in sorted(self._removed[key])]
 
     def remember(self, folders: Iterable[str]) -> Changes:
         if not (new := set(folders) - set(self.folders)):
@@ -155,7 +158,8 @@ class Inventory:
     def _note(self, file: File) -> None:
         self.files[file.path] = file
         for removal in file.removals:
-            self._removed[removal.digest] = file.path
+            for key in _keys(removal):
+                self._removed.setdefault(key, set()).add(file.path)
         if file.state == "removed" and file.removed_with is None:
             self.old_removals.add(file.path)
         if file.state in ("song", "removed"):
@@ -170,11 +174,21 @@ class Inventory:
             if others := tuple(p for p in self._twins.pop(file.fingerprint, ()) if p != path):
                 self._twins[file.fingerprint] = others
             for removal in file.removals:
-                if self._removed.get(removal.digest) == path:
-                    del self._removed[removal.digest]
+                for key in _keys(removal):
+                    self._removed[key].discard(path)
             self.failures.pop(path, None)
             self.hidden.discard(path)
             self.old_removals.discard(path)
+
+
+def _keys(removal: Trace) -> Iterator[int]:
+    yield removal.digest
+    if removal.sketch:
+        yield _length_key(removal.sketch.duration)
+
+
+def _length_key(seconds: float) -> int:
+    return int(seconds / PADDING_SECONDS)
 
 
 def _change(before: Song | None, after: Song) -> Change | None:

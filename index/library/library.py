@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from tunehound.index.errors import TunehoundError
 from tunehound.index.library.cue import is_sheet
-from tunehound.index.library.files import AUDIO_SUFFIXES, File, Sighting, Trace, within
+from tunehound.index.library.files import AUDIO_SUFFIXES, File, Sighting, within
 from tunehound.index.library.intake import Intake
 from tunehound.index.library.inventory import Changes, Inventory
 from tunehound.index.library.lineage import judge_again
@@ -141,7 +141,7 @@ class Library:
         ids, files = {song.id for song in gone}, list[File]()
         for path in dict.fromkeys(song.path for song in gone if song.path not in forgotten):
             file, held = inventory.files[path], inventory.songs_at(path)
-            removals = [Trace(s.sound, s.start, s.end) for s in held if s.id in ids]
+            removals = [self.store.sounds.trace(s)._replace(id=None) for s in held if s.id in ids]
             file = replace(file, removals=(*file.removals, *removals))
             if len(removals) == len(held):
                 folder = next((folder for folder in folders if within([folder])(path)), "")

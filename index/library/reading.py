@@ -15,7 +15,8 @@ from tunehound.index.audio.source import open_source
 from tunehound.index.errors import Code, TunehoundError, unreadable
 from tunehound.index.library.analyse import Analyser, Sound
 from tunehound.index.library.cue import Image, Track, embedded_sheet
-from tunehound.index.library.files import Stamp
+from tunehound.index.library.files import Stamp, Trace
+from tunehound.index.library.sketch import is_sketch_of
 from tunehound.index.library.tags import read_tags
 from tunehound.index.model.description import Description, describe
 from tunehound.index.model.excerpts import read_excerpts
@@ -52,6 +53,13 @@ class Part(NamedTuple):
 
     track: Track
     sound: Sound | None  # None if the stored one still holds
+
+    def matches(self, trace: Trace) -> bool:
+        """Whether it has the very audio of a song that was analysed before."""
+        if not (sound := self.sound):
+            return False
+        sketch, codec = trace.sketch, self.track.tags.codec
+        return sound.id == trace.digest or bool(sketch and is_sketch_of(sketch, sound, codec))
 
 
 class Reading(NamedTuple):

@@ -8,9 +8,11 @@ from tunehound.index.library import checksums
 from tunehound.index.library.analyse import Sound
 from tunehound.index.library.checksums import ATOMS_HOLD, FACTS_HOLD, FEATURES_HOLD, SUMMARY_HOLDS
 from tunehound.index.library.database import Database
+from tunehound.index.library.files import Trace
+from tunehound.index.library.sketch import PADDING_SECONDS, rms_slack, sketch_of
 from tunehound.index.profile.profiler import BLANK_PROFILE, Profile
 from tunehound.index.profile.speech import sounds_spoken
-from tunehound.index.song import RecordingId, SoundId
+from tunehound.index.song import RecordingId, Song, SoundId
 
 _WANTED = "json_each(?) AS wanted LEFT JOIN sounds ON sounds.id = wanted.value"
 _BULK = "LEFT JOIN analyses ON sound = sounds.id"
@@ -55,6 +57,21 @@ class Sounds:
     def signatures(self, shortest: float, longest: float) -> dict[int, bytes]:
         query = "SELECT id, signature FROM sounds WHERE duration BETWEEN ? AND ?"
         return dict(self._database.read(query, shortest, longest))
+
+    def akin(self, sound: Sound) -> list[SoundId]:
+        """Return a sound's id, then those of others so like it that they may be the same audio."""
+        query = "SELECT id FROM sounds WHERE duration BETWEEN ? AND ?"
+        query += " AND abs(rms - ?) <= ? AND id != ?"
+        span = sound.duration - PADDING_SECONDS, sound.duration + PADDING_SECONDS
+        loudness = sound.profile.rms, rms_slack(sound, PADDING_SECONDS)
+        rows = self._database.read(query, *span, *loudness, sound.id)
+        return [sound.id, *(other for [other] in rows)]
+
+    def trace(self, song: Song) -> Trace:
+        """Return what to know a song by, should it leave the library."""
+        atoms = self.atoms([song.sound]).get(song.sound)
+        sketch = sketch_of(song, atoms) if atoms else None
+        return Trace(song.sound, song.start, song.end, song.id, sketch)
 
     def lineage(self, sound: int) -> Lineage | None:
         [row] = self._read("recording, lead", FACTS_HOLD, "", [sound])

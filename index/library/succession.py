@@ -6,6 +6,7 @@ from typing import NamedTuple
 from tunehound.index.library.cue import Track
 from tunehound.index.library.files import File, Trace
 from tunehound.index.library.reading import Part, Reading
+from tunehound.index.library.sketch import PADDING_SECONDS
 from tunehound.index.library.sounds import Sounds
 from tunehound.index.library.store import Entry
 from tunehound.index.library.versions import are_related
@@ -32,7 +33,7 @@ def succeed(
         """A span says nothing of other audio."""
         return [trace if same_audio else trace._replace(start=0.0, end=0.0) for trace in traces]
 
-    def is_about(trace: Trace, part: Part) -> bool:
+    def is_about(part: Part, trace: Trace) -> bool:
         return _overlap(trace, part.track) and (
             same_audio or not part.sound or _is_related(trace.digest, part, sounds)
         )
@@ -41,13 +42,13 @@ def succeed(
     parts = [p for p in reading.parts if not any(_bars(r, p, reading.digest) for r in removals)]
     if same_audio and known.state == "removed" and removals:  # however it is now cut
         parts = []
-    held = [Trace(song.sound, song.start, song.end, song.id) for song in songs]
+    held = [sounds.trace(song) for song in songs]
     was = dict[int, Trace]()
-    for fits in (_is_exactly, is_about):
+    for fits in (Part.matches, is_about):
         for number, part in enumerate(parts):
             # The sound of a retired track is no longer stored.
             lefts = (held, retired) if part.sound else (held,)
-            fitting = ((left, trace) for left in lefts for trace in left if fits(trace, part))
+            fitting = ((left, trace) for left in lefts for trace in left if fits(part, trace))
             if number not in was and (found := next(fitting, None)):
                 left, was[number] = found
                 left.remove(was[number])
@@ -66,10 +67,11 @@ def _has_same_audio(known: File, songs: Sequence[Song], reading: Reading, sounds
     """Whether an image has only been retagged, as when its embedded sheet is edited."""
     whole = reading.parts[0].sound
     length = reading.ends[-1] if reading.ends else whole and whole.duration
-    if length not in (known.ends[-1:] or [song.duration for song in songs]):
+    lengths = known.ends[-1:] or [song.duration for song in songs]
+    if not length or all(abs(length - before) > PADDING_SECONDS for before in lengths):
         return False
     if not songs:  # all were removed, so there are no atoms to compare
-        return reading.ends != known.ends
+        return reading.ends[:-1] != known.ends[:-1]
     longest = max(songs, key=lambda song: song.duration)
     return any(_is_related(longest.sound, part, sounds) for part in reading.parts)
 
@@ -79,12 +81,8 @@ def _is_related(sound: int, part: Part, sounds: Sounds) -> bool:
     return atoms is None or part.sound is None or are_related(atoms, part.sound.atoms)
 
 
-def _is_exactly(trace: Trace, part: Part) -> bool:
-    return part.sound is not None and part.sound.id == trace.digest
-
-
 def _bars(removal: Trace, part: Part, file_digest: int | None) -> bool:
-    is_known = removal.digest == file_digest or _is_exactly(removal, part)
+    is_known = removal.digest == file_digest or part.matches(removal)
     return is_known or _overlap(removal, part.track)
 
 
