@@ -55,9 +55,10 @@ def file_away(folder, prefix):
 
 def test_songs_that_are_moved_and_retagged_keep_their_ids(library, tmp_path):
     before = {song.id: song.sound for song in library.snapshot.songs.values()}
+    named = ids(library)
     file_away(tmp_path / "m", "new ")
     scan(library, tmp_path / "m")
-    assert ids(library) == {"Elm": 1, "Fir": 2, "new song": 3}
+    assert {title.removeprefix("new "): key for title, key in ids(library).items()} == named
     assert all(song.sound != before[song.id] for song in library.snapshot.songs.values())
 
 
