@@ -3,8 +3,9 @@
 import json
 import os
 from collections.abc import Iterator
+from contextlib import contextmanager
 from io import BufferedReader, RawIOBase
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 import soxr
@@ -34,8 +35,7 @@ def decode(descriptor: int) -> Iterator[bytes]:
 
 def convert(config: Config, song: int, size: int, start: float) -> Iterator[bytes]:
     """Yield a song from a time on, as 16-bit stereo at WAV_RATE."""
-    file = BufferedReader(_SongFile(Client(config=config), song, size), limits.READ_BYTES)
-    with open_audio(file, 0.5, start) as audio:
+    with _song_file(config, song, size) as file, open_audio(file, 0.5, start) as audio:
         resampler = soxr.ResampleStream(audio.rate, WAV_RATE, 2)
         for block in audio.blocks:
             yield _whole(resampler.resample_chunk(_stereo(block)))
@@ -55,11 +55,24 @@ def _whole(samples: Block) -> bytes:
     return np.rint(samples.clip(-1, 1) * 32_767).astype("<i2").tobytes()
 
 
-class _SongFile(RawIOBase):
+@contextmanager
+def _song_file(config: Config, song: int, size: int) -> Iterator[BinaryIO]:
     """A song's file as the daemon gives it out: the web server never opens one itself."""
+    with Client(config=config) as client:
+        raw = _SongFile(client, song, size)
+        try:
+            yield BufferedReader(raw, limits.READ_BYTES)
+        finally:
+            if raw.failure:
+                raise raw.failure
+
+
+class _SongFile(RawIOBase):
+    """It ends at a `failure`. If that were raised, FFmpeg would retry, and PyAV print each try."""
 
     def __init__(self, client: Client, song: int, size: int) -> None:
         self._client, self._song, self._size, self._place = client, song, size, 0
+        self.failure: TunehoundError | None = None
 
     def readable(self) -> bool:
         return True
@@ -72,7 +85,13 @@ class _SongFile(RawIOBase):
         return self._place
 
     def readinto(self, buffer: Any) -> int:
-        data = self._client.read_at(self._song, self._place)[: len(buffer)]
+        if self.failure:
+            return 0
+        try:
+            data = self._client.read_at(self._song, self._place)[: len(buffer)]
+        except TunehoundError as error:
+            self.failure = error
+            return 0
         buffer[: len(data)] = data
         self._place += len(data)
         return len(data)

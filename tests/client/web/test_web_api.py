@@ -15,11 +15,12 @@ from openapi_spec_validator import validate
 from PIL import Image
 
 from music import RATE, clip, ffmpeg, song
-from rig import until
-from tunehound.client.web import decoding, limits
+from rig import code_of, until
+from tunehound.client import Client
+from tunehound.client.web import decoding, jobs, limits
 from tunehound.client.web.api.media import byte_range
 from tunehound.client.web.app import ENDPOINTS, PAGE
-from tunehound.index.errors import TunehoundError
+from tunehound.index.errors import Code, TunehoundError
 from website import events, refusal
 
 DOCS = Path(__file__).parents[3] / "docs/web.md"
@@ -129,6 +130,22 @@ def test_a_converted_song_can_be_entered_anywhere(site, bar, title, number, seco
     heard = np.frombuffer(part.content[3:], "<i2")[::2] / 32_768
     expected = soxr.resample(song(number), RATE, rate)[20 * rate : 21 * rate]
     assert np.abs(heard - expected).max() < 0.01
+
+
+@pytest.mark.parametrize("share", [0, 0.5])
+def test_a_conversion_that_loses_its_daemon_gives_up_at_once(bar, monkeypatch, capfd, share):
+    walnut, refused = bar.client.find(bar.ids["Walnut"]), []
+    content = walnut.path.read_bytes()
+
+    def read_at(_client, _song, offset):
+        if offset < share * len(content):
+            return content[offset : offset + 10_000]
+        refused.append(offset)
+        raise TunehoundError(Code.NO_DAEMON, "it has gone")
+
+    monkeypatch.setattr(Client, "read_at", read_at)
+    assert code_of(list, jobs.convert(bar.client.config, walnut.id, walnut.size, 0)) == "no_daemon"
+    assert len(refused) == 1 and not capfd.readouterr().err
 
 
 @given(st.integers(0, 40), st.integers(0, 40), st.integers(1, 30), st.text())
