@@ -36,9 +36,8 @@ class Website:
         return self
 
     def client(self, token):
-        trust = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-        if (certificate := self.secrets / "certificate.pem").exists():
-            trust.load_verify_locations(certificate)
+        certificate = self.secrets / "certificate.pem"
+        trust = certificate.exists() and ssl.create_default_context(cafile=certificate)
         headers = {"authorization": f"Bearer {token}"} if token else {}
         options = {"timeout": PATIENCE, "verify": trust, "trust_env": False}
         return httpx.Client(base_url=self.url, headers=headers, **options)

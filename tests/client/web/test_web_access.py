@@ -1,7 +1,6 @@
 import os
 import re
 import socket
-import ssl
 import subprocess
 from contextlib import ExitStack
 
@@ -140,7 +139,6 @@ def test_a_certificate_suits_apple_and_is_replaced_only_for_a_new_name(tmp_path)
     assert (first.not_valid_after_utc - first.not_valid_before_utc).days <= 825
     assert made("192.0.2.1") == first != (second := made("192.0.2.2"))
     assert made("bar.local", "192.0.2.1") == second
-    ssl.create_default_context(cafile=tmp_path / "certificate.pem")
     with pytest.raises(TunehoundError, match="a certificate and its key"):
         certificate.check(tmp_path / "certificate.pem", None)
 
