@@ -47,6 +47,7 @@ def site(bar, mpd):
         tempfile.TemporaryDirectory() as folder,
         Website(Path(folder), env, port=free_ports()) as site,
     ):
+        until(lambda: site.owner.get("/api/session").json()["mpd"])  # a page asks only once
         yield site
 
 
