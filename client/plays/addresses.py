@@ -1,6 +1,7 @@
 """A station's address, and the .m3u and .pls files that lead to its streams. No I/O."""
 
 import re
+from contextlib import suppress
 from urllib.parse import urljoin
 
 from tunehound.index.errors import Code, TunehoundError
@@ -8,6 +9,7 @@ from tunehound.index.errors import Code, TunehoundError
 LIST_BYTES = 1 << 16  # that are read of one
 
 _MOST_STREAMS = 16
+_HEADING = re.compile(rb"\s*(#EXTM3U|\[playlist\])", re.I)
 _ENTRY = re.compile(r"^[ \t]*(?:File\d+[ \t]*=[ \t]*)?([^#\[\s]\S*)[ \t]*$", re.I | re.M)
 
 
@@ -24,8 +26,11 @@ def without_password(url: str) -> str:
 
 
 def is_text(head: bytes) -> bool:
-    """Tell a list from audio by its first bytes, since a station's may have any name."""
-    return re.search(rb"[\x00-\x08\xff]", head) is None
+    """Tell a list from audio by its first bytes, since a station's may have any name.
+
+    Frames of MP3 and AAC begin with 0xFF, which in a list's older encodings is a letter.
+    """
+    return bool(_HEADING.match(head)) or re.search(rb"[\x00-\x08\xff]", head) is None
 
 
 def is_hls(content: bytes) -> bool:
@@ -40,7 +45,13 @@ def streams_in(content: bytes, address: str) -> list[str]:
     text = "\n".join(content.decode("utf-8-sig", "replace").splitlines())
     entries = _ENTRY.findall(text)
     if is_url(address) and text.lstrip().startswith("#EXTM3U"):
-        entries = [entry if "://" in entry else urljoin(address, entry) for entry in entries]
+        entries = [_whole(entry, address) for entry in entries]
     if not (streams := [entry for entry in entries if is_url(entry)]):
         raise TunehoundError(Code.NOT_AUDIO, "it is no audio, and names no HTTP stream")
     return streams[:_MOST_STREAMS]
+
+
+def _whole(entry: str, address: str) -> str:
+    with suppress(ValueError):  # a malformed entry must not hide the others
+        return entry if "://" in entry else urljoin(address, entry)
+    return ""

@@ -1,6 +1,7 @@
 """One connection to a station: from its address to decoded audio, until something fails."""
 
 import errno
+import os
 import ssl
 import time
 from collections.abc import Iterator
@@ -15,6 +16,7 @@ from tunehound.client.plays.addresses import LIST_BYTES, is_hls, is_text, is_url
 from tunehound.index.audio.container import UndecodableError, default_stream
 from tunehound.index.audio.decoder import OGG_START, Block
 from tunehound.index.errors import Code, TunehoundError, unreadable
+lazy from tunehound.client.plays.hls import open_hls
 
 RATE = 16_000  # whatever the station sends, so that it may change that
 
@@ -27,7 +29,7 @@ _OGG_PLAIN_PAGE = b"OggS\x00\x00"
 _OGG_START_BEGUN = tuple(OGG_START[:size] for size in range(1, len(OGG_START)))
 _FORMATS = "mpegts,mov,aac,mp3,ac3,eac3,ogg,flac,wav,matroska"
 _OPTIONS = {
-    "protocol_whitelist": "http,https,httpproxy,tcp,tls,crypto",
+    "protocol_whitelist": "http,https,httpproxy,tcp,tls",
     "format_whitelist": f"data,hls,{_FORMATS}",
     "user_agent": "Tunehound",
     "icy": "0",
@@ -52,12 +54,15 @@ def receive(address: str, stack: ExitStack, nesting: int = _NESTING) -> Receptio
     if is_url(address):
         download = _Download(stack.enter_context(_open(address, "data")))
         if not is_text(download.peek(_HEAD_BYTES)):
-            if download.has_length:
-                return _directly(address, stack)
+            if download.has_length:  # FFmpeg may have to seek
+                stack.close()
+                return Reception("recording", _blocks(_frames(stack.enter_context(_open(address)))))
             return Reception("stream", _blocks(download.frames()))
         content = download.peek(LIST_BYTES)
         if is_hls(content):
-            return _directly(address, stack)
+            stack.close()
+            hls = stack.enter_context(open_hls(_lowered(address), _OPTIONS, _waits()))
+            return Reception("recording" if hls.duration else "hls", _blocks(_frames(hls)))
     else:
         try:
             with open(address, "rb") as file:
@@ -68,27 +73,27 @@ def receive(address: str, stack: ExitStack, nesting: int = _NESTING) -> Receptio
     for stream in streams_in(content, address) if nesting else ():
         try:
             return receive(stream, stack, nesting - 1)
-        except (av.FFmpegError, TunehoundError) as error:
+        except (av.FFmpegError, TimeoutError, TunehoundError) as error:
             failure = error
     raise failure
 
 
-def _directly(url: str, stack: ExitStack) -> Reception:
-    """Leave it to FFmpeg where that must fetch segments, or may have to seek."""
-    stack.close()
-    container = stack.enter_context(_open(url))
-    is_live = container.format.name == "hls" and not container.duration
-    return Reception("hls" if is_live else "recording", _blocks(_frames(container)))
+def _lowered(url: str) -> str:
+    scheme, _, rest = url.partition(":")
+    return f"{scheme.lower()}:{rest}"
+
+
+def _waits() -> tuple[float, float]:
+    return 2 * _TIMEOUT_SECONDS, _PACKET_SECONDS
 
 
 def _open(url: str, form: str | None = None) -> InputContainer:
-    authorities = ssl.get_default_verify_paths().cafile
-    options = _OPTIONS | ({"ca_file": authorities} if authorities else {})
-    scheme, _, rest = url.partition(":")
-    waits = 2 * _TIMEOUT_SECONDS, _PACKET_SECONDS
-    url = f"{scheme.lower()}:{rest}"
+    trusted = ssl.get_default_verify_paths()
+    # FFmpeg takes no folder of authorities, which is all that uv's Python finds on Debian.
+    authorities = trusted.cafile or f"{trusted.capath}/ca-certificates.crt"
+    options = _OPTIONS | ({"ca_file": authorities} if os.path.isfile(authorities) else {})
     try:
-        return av.open(url, "r", form, options, timeout=waits)
+        return av.open(_lowered(url), "r", form, options, timeout=_waits())
     except av.FFmpegError as error:
         if error.errno != errno.EIO:
             raise

@@ -1,12 +1,15 @@
 """A real Icecast, and a web server for lists and HLS, on loopback."""
 
 import os
+import re
 import socket
+import ssl
 import subprocess
 import time
 from contextlib import contextmanager, suppress
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 from threading import Thread
 from urllib.request import urlopen
 
@@ -72,14 +75,34 @@ class Icecast:
         self.stop()
 
 
-class _Quiet(SimpleHTTPRequestHandler):
+class _Files(SimpleHTTPRequestHandler):
+    """Serves parts of files too, and redirects /moved/NAME.m3u8 to /NAME.m3u8."""
+
+    def do_GET(self):
+        if self.path.startswith("/moved/") and self.path.endswith(".m3u8"):
+            self.send_response(302)
+            self.send_header("Location", self.path.removeprefix("/moved"))
+            self.end_headers()
+        elif span := re.fullmatch(r"bytes=(\d+)-(\d+)", self.headers["Range"] or ""):
+            content = Path(self.translate_path(self.path)).read_bytes()
+            self.send_response(206)
+            self.end_headers()
+            self.wfile.write(content[int(span[1]) : int(span[2]) + 1])
+        else:
+            super().do_GET()
+
     def log_message(self, *_):
         pass
 
 
 @contextmanager
-def web_server(folder):
-    with ThreadingHTTPServer(("127.0.0.1", 0), partial(_Quiet, directory=folder)) as server:
+def web_server(folder, certificate=None):
+    """With the files of a certificate and its key, it speaks HTTPS."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(_Files, directory=folder)) as server:
+        if certificate:
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            context.load_cert_chain(*certificate)
+            server.socket = context.wrap_socket(server.socket, server_side=True)
         Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}"
+        yield f"{'https' if certificate else 'http'}://127.0.0.1:{server.server_port}"
         server.shutdown()

@@ -14,7 +14,10 @@ from radio import Icecast, web_server
 from rig import code_of, free_ports, need, until
 from tunehound.client import Gap
 from tunehound.client.plays import receiver
+from tunehound.client.plays.addresses import is_text, streams_in
 from tunehound.client.plays.station import Station
+from tunehound.client.web.certificate import self_signed
+from tunehound.index.errors import TunehoundError
 
 
 def tones(station):
@@ -95,6 +98,58 @@ def test_hls_that_freezes_is_a_stall_and_not_an_end(scratch, monkeypatch):
         with pytest.raises((TimeoutError, av.ExitError)):
             list(blocks)
     assert kind == "hls"
+
+
+def seconds_of(address):
+    with Station(address) as station:
+        return sum(map(len, station)) / station.rate
+
+
+@pytest.fixture
+def trusted(scratch, monkeypatch):
+    certificate = self_signed(scratch, ["127.0.0.1"])
+    monkeypatch.setenv("SSL_CERT_FILE", str(certificate[0]))
+    return certificate
+
+
+@pytest.mark.parametrize(
+    "form", ["-hls_key_info_file keys", "-hls_segment_type fmp4 -hls_flags single_file"]
+)
+def test_hls_comes_whole_over_https_from_where_a_redirect_led(scratch, trusted, monkeypatch, form):
+    monkeypatch.chdir(scratch)
+    (scratch / "key").write_bytes(bytes(range(16)))
+    (scratch / "keys").write_text("key\nkey\n")
+    ffmpeg(*hls(scratch, 400, "-t", 3, *form.split()))
+    (scratch / "all.m3u8").write_text("#EXTM3U\n#EXT-X-STREAM-INF:BANDWIDTH=1\nmoved/live.m3u8\n")
+    with web_server(scratch, trusted) as site:
+        assert seconds_of(f"{site}/moved/all.m3u8") == pytest.approx(3, abs=0.2)
+
+
+def test_a_certificate_that_is_not_trusted_is_refused_for_segments_too(scratch, trusted):
+    ffmpeg(*hls(scratch, 400, "-t", 1, "-hls_time", 2))
+    (scratch / "stranger").mkdir()
+    stranger = self_signed(scratch / "stranger", ["127.0.0.1"])
+    with web_server(scratch, trusted) as site, web_server(scratch, stranger) as other:
+        playlist = scratch / "live.m3u8"
+        playlist.write_text(playlist.read_text().replace("live0", f"{other}/live0"))
+        for address in (f"{other}/live0.ts", f"{site}/live.m3u8"):
+            with pytest.raises(TunehoundError, match="certificate"):
+                Station(address)
+
+
+def test_https_works_where_python_knows_only_a_folder_of_authorities(scratch, trusted, monkeypatch):
+    write(scratch / "song.mp3", clip(seconds=3))
+    trusted[0].copy(scratch / "ca-certificates.crt")
+    monkeypatch.setenv("SSL_CERT_FILE", str(scratch / "none"))
+    monkeypatch.setenv("SSL_CERT_DIR", str(scratch))
+    with web_server(scratch, trusted) as site:
+        assert seconds_of(f"{site}/song.mp3") == pytest.approx(3, abs=0.2)
+
+
+def test_a_list_may_have_titles_in_any_encoding_and_a_malformed_entry():
+    content = "#EXTM3U\n#EXTINF:-1,Маяк\n//[x\nlive\n".encode("cp1251")
+    assert is_text(content)
+    assert streams_in(content, "http://127.0.0.1/a.m3u") == ["http://127.0.0.1/live"]
 
 
 @pytest.mark.parametrize("name", ["a.pls", "a.M3U", "a.m3u8", "listen"])
