@@ -8,7 +8,7 @@ import distributed
 import pytest
 
 from music import STRANGER, song, write
-from rig import Daemon, code_of, free_ports, until
+from rig import PATIENCE, Daemon, code_of, free_ports, until
 from tunehound.client import Code
 from tunehound.index.library.store import Store
 from tunehound.index.ncd.table import NcdTable
@@ -20,7 +20,7 @@ class Cluster:
     def __init__(self, folder):
         self.address, self.folder, self.processes = f"tcp://127.0.0.1:{free_ports()}", folder, {}
         self.start("scheduler", "scheduler", "--host", self.address)
-        self.client = distributed.Client(self.address, timeout=60, set_as_default=False)
+        self.client = distributed.Client(self.address, timeout=PATIENCE, set_as_default=False)
 
     def start(self, name, *arguments):
         quiet = ["--no-dashboard", "--dashboard-address", "127.0.0.1:0"]

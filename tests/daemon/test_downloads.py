@@ -11,7 +11,7 @@ import soxr
 
 from music import RATE, clip, ffmpeg, write
 from plain import Plain
-from rig import answer
+from rig import PATIENCE, answer
 from tunehound.daemon import downloads, drives
 from tunehound.daemon.protocol import limits, requests
 from tunehound.index.audio.cutter import write_flac
@@ -64,7 +64,7 @@ def test_a_hung_drive_holds_up_only_those_who_read_from_it(monkeypatch, tmp_path
     monkeypatch.setattr(downloads.views, "picked", lambda _, pick: [songs[pick.id]])
     monkeypatch.setattr(downloads, "_read", read)
     try:
-        asyncio.run(asyncio.wait_for(main(), 60))
+        asyncio.run(asyncio.wait_for(main(), PATIENCE))
     finally:
         back.set()
         reader.close()

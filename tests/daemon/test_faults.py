@@ -154,7 +154,10 @@ def test_a_read_only_store(stocked):
     before = contents(stocked.store)
     humble = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
     ran = subprocess.run(
-        [*humble, TUNEHOUND, "serve"], env=os.environ | stocked.env, capture_output=True, timeout=60
+        [*humble, TUNEHOUND, "serve"],
+        env=os.environ | stocked.env,
+        capture_output=True,
+        timeout=PATIENCE,
     )
     assert ran.returncode == 4 and b"read-only" in ran.stderr
     assert contents(stocked.store) == before

@@ -158,13 +158,11 @@ class Daemon:
         return Watched(arguments, self.env | (env or {}), **options)
 
     def children(self):
-        tasks = Path(f"/proc/{self.process.pid}/task").glob("*/children")
-        return [int(pid) for task in tasks for pid in task.read_text().split()]
+        tasks = Path(f"/proc/{self.process.pid}/task").iterdir()
+        return [int(pid) for task in tasks for pid in _unless_ended(task / "children").split()]
 
     def workers(self):
-        return [
-            p for p in self.children() if b"spawn_main" in Path(f"/proc/{p}/cmdline").read_bytes()
-        ]
+        return [p for p in self.children() if b"spawn_main" in _unless_ended(f"/proc/{p}/cmdline")]
 
     def titles(self):
         return sorted(song.title for song in self.client.songs())
@@ -174,6 +172,13 @@ class Daemon:
 
     def __exit__(self, *_):
         self.stop()
+
+
+def _unless_ended(path):
+    """Read from /proc, whose threads and processes may end at any moment."""
+    with suppress(FileNotFoundError, ProcessLookupError):
+        return Path(path).read_bytes()
+    return b""
 
 
 def has_started(worker):
