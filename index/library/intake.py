@@ -1,6 +1,8 @@
 """What becomes of one file that a scan has found: whether it is read, and what is then stored."""
 
 import os
+from collections.abc import Mapping, Sequence
+from itertools import chain
 
 from msgspec.structs import replace
 
@@ -8,9 +10,10 @@ from tunehound.index.errors import Code, TunehoundError
 from tunehound.index.library.cue import is_sheet
 from tunehound.index.library.files import AUDIO_SUFFIXES, File, Trace, is_gone
 from tunehound.index.library.inventory import Changes, Inventory
-from tunehound.index.library.lineage import lineage_of
+from tunehound.index.library.lineage import lineage_of, suspects_of
 from tunehound.index.library.reading import Order, Reading
 from tunehound.index.library.succession import succeed
+from tunehound.index.song import SoundId
 
 
 class Intake:
@@ -63,16 +66,17 @@ class Intake:
         if not reading.parts:
             refusal = TunehoundError(Code.NOT_AUDIO, "it is a video; add it by its own path")
             return self.reject(replace(file, video=True), refusal)
-        inventory = self._inventory
+        inventory, stored = self._inventory, self._sounds
+        suspects = {s.id: suspects_of(s, stored) for _, s in reading.parts if s}
         is_new = not inventory.songs_at(file.path)
-        moved_from = self._former_path(reading, insist) if is_new else None
+        moved_from = self._former_path(reading, suspects, insist) if is_new else None
         known = inventory.files.get(moved_from or file.path) or File(file.path, file.stamp, b"")
         unchanged = known.fingerprint == file.fingerprint
         if unchanged and known.state == "removed" and not insist:
             return []  # while it was being read
         known = replace(known, removals=()) if insist else known
         parts, entries, removals, retired = succeed(
-            known, inventory.songs_at(known.path), reading, self._sounds, unchanged=unchanged
+            known, inventory.songs_at(known.path), reading, stored, unchanged=unchanged
         )
         file = replace(
             file,
@@ -86,9 +90,7 @@ class Intake:
             retired=retired,
             removed_with="" if entries else known.removed_with,
         )
-        sounds = [
-            (part.sound, lineage_of(part.sound, self._sounds)) for part in parts if part.sound
-        ]
+        sounds = [(s, lineage_of(s, suspects[s.id], stored)) for _, s in parts if s]
         entries = [entry._replace(sheet=reading.sheet) for entry in entries]
         return inventory.put_songs(file, entries, sounds, moved_from)
 
@@ -127,7 +129,9 @@ class Intake:
         wanted = (insist and known.removals) or self.needs_analysis(file.path)
         return known.stamp[:2] == file.stamp[:2] and not wanted
 
-    def _former_path(self, reading: Reading, insist: bool) -> str | None:
+    def _former_path(
+        self, reading: Reading, suspects: Mapping[SoundId, Sequence[SoundId]], insist: bool
+    ) -> str | None:
         """Find a file that has gone, and whose every song, or else removal, is in this one."""
         inventory, stored = self._inventory, self._sounds
 
@@ -135,7 +139,7 @@ class Intake:
             return trace.digest == reading.digest or any(p.matches(trace) for p in reading.parts)
 
         sounds = [part.sound for part in reading.parts if part.sound]
-        paths = inventory.store.paths_of(other for sound in sounds for other in stored.akin(sound))
+        paths = inventory.store.paths_of(chain(suspects, *suspects.values()))
         removed = () if insist else inventory.removed_like(sounds, reading.digest)
         for path in dict.fromkeys((*paths, *removed)):
             songs = inventory.songs_at(path)

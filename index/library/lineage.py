@@ -9,12 +9,16 @@ from tunehound.index.match import copies
 from tunehound.index.song import RecordingId, SoundId
 
 
-def lineage_of(sound: Sound, stored: Sounds) -> Lineage:
+def suspects_of(sound: Sound, stored: Sounds) -> list[SoundId]:
+    """Return the few stored sounds of which a new one may be a copy."""
+    span = sound.duration - copies.SLACK_SECONDS, sound.duration + copies.SLACK_SECONDS
+    return list(map(SoundId, copies.suspects(sound.signature, stored.signatures(*span))))
+
+
+def lineage_of(sound: Sound, suspects: Sequence[SoundId], stored: Sounds) -> Lineage:
     """Return the recording that a new sound is a copy of, or else a recording of its own."""
     if known := stored.lineage(sound.id):
         return known
-    span = sound.duration - copies.SLACK_SECONDS, sound.duration + copies.SLACK_SECONDS
-    suspects = copies.suspects(sound.signature, stored.signatures(*span))
     others = [
         (atoms, lineage)
         for other, atoms in stored.atoms(suspects).items()

@@ -28,17 +28,13 @@ def sketch_of(song: Song, atoms: bytes) -> Sketch:
 def is_sketch_of(sketch: Sketch, sound: Sound, codec: str) -> bool:
     """Whether a new analysis is of the same audio. A copy in another codec is not."""
     padding = abs(sketch.duration - sound.duration)
+    slack = _ROUNDING + 2 * padding / sound.duration  # padding need not be silent
     return bool(
         padding <= PADDING_SECONDS
         and sketch.codec in ("", codec)
-        and abs(sketch.rms - sound.profile.rms) <= rms_slack(sound, padding)
+        and abs(sketch.rms - sound.profile.rms) <= slack * sketch.rms
         and np.isin(sketch.marks, _keys(sound.atoms)).sum() > _FOUND * len(sketch.marks)
     )
-
-
-def rms_slack(sound: Sound, padding: float) -> float:
-    """By how much the RMS may differ with so many seconds of padding, which need not be silent."""
-    return sound.profile.rms * (_ROUNDING + 2 * padding / sound.duration)
 
 
 def _keys(atoms: bytes) -> Ints:

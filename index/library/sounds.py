@@ -9,7 +9,7 @@ from tunehound.index.library.analyse import Sound
 from tunehound.index.library.checksums import ATOMS_HOLD, FACTS_HOLD, FEATURES_HOLD, SUMMARY_HOLDS
 from tunehound.index.library.database import Database
 from tunehound.index.library.files import Trace
-from tunehound.index.library.sketch import PADDING_SECONDS, rms_slack, sketch_of
+from tunehound.index.library.sketch import sketch_of
 from tunehound.index.profile.profiler import BLANK_PROFILE, Profile
 from tunehound.index.profile.speech import sounds_spoken
 from tunehound.index.song import RecordingId, Song, SoundId
@@ -57,15 +57,6 @@ class Sounds:
     def signatures(self, shortest: float, longest: float) -> dict[int, bytes]:
         query = "SELECT id, signature FROM sounds WHERE duration BETWEEN ? AND ?"
         return dict(self._database.read(query, shortest, longest))
-
-    def akin(self, sound: Sound) -> list[SoundId]:
-        """Return a sound's id, then those of others so like it that they may be the same audio."""
-        query = "SELECT id FROM sounds WHERE duration BETWEEN ? AND ?"
-        query += " AND abs(rms - ?) <= ? AND id != ?"
-        span = sound.duration - PADDING_SECONDS, sound.duration + PADDING_SECONDS
-        loudness = sound.profile.rms, rms_slack(sound, PADDING_SECONDS)
-        rows = self._database.read(query, *span, *loudness, sound.id)
-        return [sound.id, *(other for [other] in rows)]
 
     def trace(self, song: Song) -> Trace:
         """Return what to know a song by, should it leave the library."""
