@@ -4,7 +4,6 @@ Lengths in headers are often wrong, so none is read: count the samples. The clie
 module, which must therefore stay free of numba, scipy and faiss.
 """
 
-import mmap
 import os
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -12,6 +11,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from io import BufferedReader, RawIOBase
 from itertools import chain
+from math import inf
 from shutil import copyfileobj
 from tempfile import TemporaryFile
 from types import SimpleNamespace
@@ -40,6 +40,7 @@ OGG_START = b"OggS\x00\x02"
 _HIGHEST_RATE = 768_000  # DSD256 and above decode to more, with only noise up there
 _DSD_RATE = 352_800
 _RUN_UP_SECONDS = 1  # a lossy codec needs the frames before those that are wanted
+_SEARCHED_BYTES = 1 << 16  # at a time
 _DAMAGED = "not an audio file, or too damaged to decode"
 
 
@@ -120,7 +121,9 @@ def _leap(
         frames = _frames(container, file)
         if (frame := next(frames, None)) and frame.time is not None:
             passed = frame.time - origin
-            if 0 <= passed <= seconds + _RUN_UP_SECONDS:
+            # Each link of a chained Ogg file counts its time from 0, so a seek may land in any.
+            is_astray = container.format.name == "ogg" and _next_link(file, 1, file.tell())
+            if 0 <= passed <= seconds + _RUN_UP_SECONDS and not is_astray:
                 return frame, frames, passed
     file.seek(place)
     return None
@@ -164,13 +167,11 @@ def _frames(container: InputContainer, file: BinaryIO) -> Iterator[av.AudioFrame
                 return
             except av.error.PatchWelcomeError:
                 # FFmpeg stops where a chained Ogg file changes its rate: open that link afresh.
-                if not file.seekable():
+                if not (file.seekable() and (link := _next_link(file, position + 1))):
                     return
-                with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
-                    position = content.find(OGG_START, position + 1)
                 try:
                     file.seek(0)
-                    container = links.enter_context(open_container(file, position))
+                    container = links.enter_context(open_container(file, position := link))
                 except av.FFmpegError:
                     return
             except MemoryError:
@@ -179,6 +180,23 @@ def _frames(container: InputContainer, file: BinaryIO) -> Iterator[av.AudioFrame
                 return
             except OSError as error:  # of a file that the caller opened
                 raise unreadable(error) from None
+
+
+def _next_link(file: BinaryIO, position: int, end: float = inf) -> int | None:
+    """Find where the next stream of a chained Ogg file begins, looking as far as `end`."""
+    place = file.tell()
+    try:
+        while position < end:
+            file.seek(position)
+            piece = file.read(_SEARCHED_BYTES)
+            if (found := piece.find(OGG_START)) >= 0:
+                return position + found
+            if len(piece) < len(OGG_START):
+                break
+            position += len(piece) - len(OGG_START) + 1
+        return None
+    finally:
+        file.seek(place)
 
 
 def _blocks(

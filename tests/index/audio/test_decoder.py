@@ -60,6 +60,20 @@ def test_joined_files_give_their_whole_length(wav, tmp_path, form, second):
     assert len(decoded(tmp_path / "joined")[0]) / RATE == pytest.approx(30, abs=0.5)
 
 
+@pytest.mark.parametrize("second_rate", [RATE, 8000])
+@pytest.mark.parametrize("start", [3, 9, 14, 27])
+def test_a_chained_ogg_file_in_memory_starts_where_it_is_asked_to(tmp_path, second_rate, start):
+    links = [
+        ffmpeg("-i", write(tmp_path / "link.wav", clip(song)), "-ar", rate, "-f", "ogg", "-")
+        for song, rate in enumerate([RATE, second_rate, RATE])
+    ]
+    whole, _ = decoded(io.BytesIO(b"".join(links)))
+    with open_audio(io.BytesIO(b"".join(links)), 1, start) as audio:
+        rest = np.concatenate(list(audio.blocks))
+    assert len(whole) / RATE == pytest.approx(30, abs=0.5)
+    np.testing.assert_allclose(rest, whole[start * RATE :], atol=1e-4)
+
+
 def test_wav_with_length_zero(wav):
     content = bytearray(wav.read_bytes())
     content[4:8] = content[40:44] = bytes(4)
