@@ -168,7 +168,7 @@ class Service:
         failures = {p: e for p, e in self._scanner.unreadable.items() if self._library.covers(p)}
         failures |= self._library.inventory.failures.copy()
         # Scans overlap, as when a folder that is being added is first watched.
-        scan = self._scanner.running.largest()
+        scan = self._scanner.running.largest() or (self._watcher.is_starting and Tally(()))
         counts, has_model = self._queries.counts, bool(self._library.store.embeddings.weights)
         resident_pages = int(Path("/proc/self/statm").read_text().split()[1])
         return replies.Status(

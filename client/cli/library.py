@@ -148,11 +148,15 @@ def status(_options: Namespace, config: Config, output: Output) -> None:
     output.show(state, _status_lines(state))
 
 
+def _scan_so_far(scan: replies.Scan) -> str:
+    return f"{scan.done} of {scan.total} files" if scan.total else "looking for files"
+
+
 def _status_lines(state: replies.Status) -> Iterator[str]:
     queries = ", ".join(f"{count} {outcome}" for outcome, count in state.queries.items())
     yield f"Tunehound {state.version}, up {clock(state.uptime)}, using {state.memory / 1e6:.0f} MB"
     yield f"Songs    {state.songs} ({state.hours:.1f} hours), {state.offline} offline"
-    yield f"Scan     {f'{state.scan.done} of {state.scan.total} files' if state.scan else 'idle'}"
+    yield f"Scan     {_scan_so_far(state.scan) if state.scan else 'idle'}"
     yield f"Model    {f'has described {state.described} songs' if state.model else MODEL_HINT}"
     yield f"NCD      {'built' if state.ncd else 'not built'}"
     yield f"Queries  {queries}"

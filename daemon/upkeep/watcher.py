@@ -32,6 +32,7 @@ class Watcher:
 
     def __init__(self, writer: Writer) -> None:
         self.open_files: set[str] = set()  # written to, and not yet closed
+        self.is_starting = bool(writer.library.folders)  # its first scan is about to begin
         self._writer, self._library = writer, writer.library
         self._due: dict[str, float] = {}
         self._returned: list[str] = []
@@ -55,7 +56,8 @@ class Watcher:
                         self._rescan = time.monotonic() + _RESCAN_SECONDS
                         paths = [*mounts, *await self._writer.write(library.strays)]
                     if paths := [*sorted(paths), *filter(is_watched, self._take_due())]:
-                        scans.create_task(self._scan(scanner, paths, inotify))
+                        scans.create_task(self._scan(scanner, paths, inotify), eager_start=True)
+                    self.is_starting = False
                     await asyncio.sleep(_POLL_SECONDS)
 
     async def _await_returns(self) -> None:

@@ -138,3 +138,11 @@ def test_status_names_what_cannot_be_read_until_it_can(daemon, scratch):
     locked.chmod(0o700)
     daemon.client.remove(scratch / "typo")
     until(lambda: daemon.titles() == ["song"] and not daemon.client.status().failed)
+
+
+def test_status_never_calls_the_daemon_idle_before_its_first_scan(scratch):
+    old(write(scratch / "m" / "a.flac", clip()))
+    with Daemon(scratch, scratch / "m") as daemon:
+        assert daemon.first_status.scan or daemon.first_status.songs == 1
+        until(lambda: not daemon.client.status().scan)
+        assert daemon.titles() == ["a"]

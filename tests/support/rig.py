@@ -130,7 +130,7 @@ class Daemon:
             self.process = subprocess.Popen(
                 command, env=os.environ | self.env, stderr=log, **options
             )
-        until(self.answers)
+        self.first_status = until(self.answers)
         return self
 
     def answers(self):
