@@ -38,13 +38,19 @@ def succeed(
             same_audio or not part.sound or _is_related(trace.digest, part, sounds)
         )
 
+    def is_removed(part: Part) -> bool:
+        if any(r.digest == reading.digest or _overlap(r, part.track) for r in removals):
+            return True
+        is_alike = any(map(part.matches, removals))
+        return is_alike and not any(_is_in_place(part, trace) for trace in (*held, *retired))
+
     removals, retired = aged(known.removals), aged(known.retired)
-    parts = [p for p in reading.parts if not any(_bars(r, p, reading.digest) for r in removals)]
+    held = [sounds.trace(song) for song in songs]
+    parts = [part for part in reading.parts if not is_removed(part)]
     if same_audio and known.state == "removed" and removals:  # however it is now cut
         parts = []
-    held = [sounds.trace(song) for song in songs]
     was = dict[int, Trace]()
-    for fits in (Part.matches, is_about):
+    for fits in (_is_in_place, Part.matches, is_about):
         for number, part in enumerate(parts):
             # The sound of a retired track is no longer stored.
             lefts = (held, retired) if part.sound else (held,)
@@ -81,9 +87,9 @@ def _is_related(sound: int, part: Part, sounds: Sounds) -> bool:
     return atoms is None or part.sound is None or are_related(atoms, part.sound.atoms)
 
 
-def _bars(removal: Trace, part: Part, file_digest: int | None) -> bool:
-    is_known = removal.digest == file_digest or part.matches(removal)
-    return is_known or _overlap(removal, part.track)
+def _is_in_place(part: Part, trace: Trace) -> bool:
+    """Only their places tell apart tracks with the same audio, such as silent ones."""
+    return _overlap(trace, part.track) and part.matches(trace)
 
 
 def _overlap(old: Trace, new: Track) -> bool:

@@ -196,6 +196,20 @@ def test_a_removed_track_stays_removed_until_its_file_is_added_by_name(library, 
     assert ids(library) == {"A": 1, "C": 3, "Bee": 4}
 
 
+def test_silent_tracks_of_one_length_are_told_apart_by_their_places(library, folder):
+    image = write(folder / "album.flac", np.pad(clip(0, 0, 12), (0, 18 * RATE)))
+    tracks = ("A", 0), ("B", 12), ("C", 18), ("D", 24)
+    embed(folder, sheet(*tracks))
+    scan(library, folder)
+    library.remove([library.snapshot.songs[2]], [])
+    for text in (sheet(*tracks) + "\nREM GENRE Jazz", "nonsense", sheet(*tracks)):
+        embed(folder, text)
+        scan(library, folder)
+        assert text == "nonsense" or ids(library) == {"A": 1, "C": 3, "D": 4}
+    scan(library, image)
+    assert ids(library) == {"A": 1, "C": 3, "D": 4, "B": 6}
+
+
 def test_ncd_compresses_only_the_track(library, folder):
     scan(library, folder)
     excerpt = _excerpt(library.snapshot.songs[2])
