@@ -8,6 +8,7 @@ import re
 import ssl
 from collections.abc import Generator, Iterator, Mapping
 from contextlib import contextmanager
+from itertools import chain, islice
 from urllib.parse import urljoin, urlsplit
 from urllib.request import proxy_bypass
 
@@ -17,21 +18,26 @@ from av.container import InputContainer
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 from cryptography.hazmat.primitives.padding import PKCS7
 
+from tunehound.index.audio.container import UndecodableError, default_stream
 from tunehound.index.errors import Code, TunehoundError
 
 _PLAYLIST_START = b"#EXTM3U"
-_PLAYLIST_BYTES = 1 << 24
+_PIECE_BYTES = 1 << 12
+_HELD_BYTES = 1 << 24  # the most of one file that is kept in memory
 _REFERENCE = re.compile(r'^[^#\s][^\r\n]*|(?<=URI=")[^"\r\n]+', re.MULTILINE)
 
 
 @contextmanager
 def open_hls(
     url: str, options: dict[str, str], waits: tuple[float, float]
-) -> Iterator[InputContainer]:
-    """The options and waits are those of `av.open`."""
+) -> Iterator[tuple[InputContainer, bool]]:
+    """Give it, and whether it is live. The options and waits are those of `av.open`."""
+    context = ssl.create_default_context()
+    # Strictness refuses what `openssl req -x509` makes, which FFmpeg trusts for any other stream.
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT
     with httpx.Client(
         headers={"User-Agent": options["user_agent"], "Accept-Encoding": "identity"},
-        verify=ssl.create_default_context(),
+        verify=context,
         timeout=int(options["rw_timeout"]) / 10**6,
         follow_redirects=True,
         proxy=_proxy(url),
@@ -41,9 +47,12 @@ def open_hls(
         options = options | {"http_persistent": "0", "http_multiple": "0"}  # need its own HTTP
         try:
             with av.open(url, "r", "hls", options, timeout=waits, io_open=fetcher.open) as hls:
-                yield hls
-        except (av.InvalidDataError, av.EOFError) as error:
+                default_stream(hls)  # FFmpeg opens it even if every variant is dead
+                yield hls, bool(fetcher.is_live)
+        except (av.InvalidDataError, av.EOFError, UndecodableError) as error:
             raise fetcher.failure or error from None
+        if fetcher.failure:  # or a recording whose server went away would seem to be whole
+            raise fetcher.failure
 
 
 def _proxy(url: str) -> str | None:
@@ -70,6 +79,7 @@ class _Fetcher:
 
     def __init__(self, http: httpx.Client) -> None:
         self.failure: Exception | None = None  # of the latest file; it never holds the URL
+        self.is_live: bool | None = None  # FFmpeg tells only of the first variant, dead or not
         self._http = http
 
     def open(self, url: str, _flags: int, options: Mapping[str, str]) -> _File:
@@ -81,11 +91,15 @@ class _Fetcher:
             headers["Range"] = f"bytes={options['offset']}-{int(options['end_offset']) - 1}"
         try:
             with self._http.stream("GET", url, headers=headers) as response:
-                pieces = response.raise_for_status().iter_bytes(1 << 12)
+                pieces = response.raise_for_status().iter_bytes(_PIECE_BYTES)
                 if "key" in options:
                     pieces = _decrypted(pieces, options["key"], options["iv"])
                 if (head := next(pieces, b"")).startswith(_PLAYLIST_START):
                     head = _resolved(head, pieces, str(response.url))
+                    if self.is_live is None and b"#EXTINF" in head:
+                        self.is_live = b"#EXT-X-ENDLIST" not in head
+                elif head[4:8].isalpha():  # an MP4 box: FFmpeg finds none after one that is cut
+                    pieces = chain(list(islice(pieces, _HELD_BYTES // _PIECE_BYTES)), pieces)
                 yield head
                 yield from pieces
         except httpx.TimeoutException:
@@ -104,7 +118,7 @@ def _resolved(head: bytes, pieces: Iterator[bytes], url: str) -> bytes:
     content = bytearray(head)
     for piece in pieces:
         content += piece
-        if len(content) > _PLAYLIST_BYTES:
+        if len(content) > _HELD_BYTES:
             raise ValueError
     text = content.decode(errors="replace")
     return _REFERENCE.sub(lambda found: urljoin(url, found[0].strip()), text).encode()

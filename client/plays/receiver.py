@@ -61,8 +61,8 @@ def receive(address: str, stack: ExitStack, nesting: int = _NESTING) -> Receptio
         content = download.peek(LIST_BYTES)
         if is_hls(content):
             stack.close()
-            hls = stack.enter_context(open_hls(_lowered(address), _OPTIONS, _waits()))
-            return Reception("recording" if hls.duration else "hls", _blocks(_frames(hls)))
+            hls, is_live = stack.enter_context(open_hls(_lowered(address), _OPTIONS, _waits()))
+            return Reception("hls" if is_live else "recording", _blocks(_frames(hls)))
     else:
         try:
             with open(address, "rb") as file:

@@ -76,7 +76,10 @@ class Icecast:
 
 
 class _Files(SimpleHTTPRequestHandler):
-    """Serves parts of files too, and redirects /moved/NAME.m3u8 to /NAME.m3u8."""
+    """Serves parts of files too, and redirects /moved/NAME.m3u8 to /NAME.m3u8.
+
+    It hangs up in the middle of /NAME?cut.
+    """
 
     def do_GET(self):
         if self.path.startswith("/moved/") and self.path.endswith(".m3u8"):
@@ -90,6 +93,10 @@ class _Files(SimpleHTTPRequestHandler):
             self.wfile.write(content[int(span[1]) : int(span[2]) + 1])
         else:
             super().do_GET()
+
+    def copyfile(self, source, target):
+        content = source.read()
+        target.write(content[: len(content) // 2] if self.path.endswith("?cut") else content)
 
     def log_message(self, *_):
         pass

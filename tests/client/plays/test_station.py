@@ -125,6 +125,47 @@ def test_hls_comes_whole_over_https_from_where_a_redirect_led(scratch, trusted, 
         assert seconds_of(f"{site}/moved/all.m3u8") == pytest.approx(3, abs=0.2)
 
 
+@pytest.mark.parametrize(("flags", "expected"), [("0", "recording"), ("omit_endlist", "hls")])
+def test_the_first_variant_that_answers_tells_whether_hls_is_live(scratch, flags, expected):
+    ffmpeg(*hls(scratch, 400, "-t", 9, "-hls_time", 3, "-hls_flags", flags))
+    variants = (f"#EXT-X-STREAM-INF:BANDWIDTH=1\n{name}.m3u8\n" for name in ("dead", "live"))
+    (scratch / "all.m3u8").write_text("#EXTM3U\n" + "".join(variants))
+    with web_server(scratch) as site:
+        with ExitStack() as stack:
+            assert receiver.receive(f"{site}/all.m3u8", stack).kind == expected
+        (scratch / "live.m3u8").unlink()
+        with pytest.raises(TunehoundError, match="404"):
+            Station(f"{site}/all.m3u8")
+        (scratch / "station.m3u").write_text(f"{site}/all.m3u8\n{site}/live0.ts\n")
+        assert seconds_of(f"{site}/station.m3u") == pytest.approx(3, abs=0.2)
+
+
+def test_hls_goes_on_after_a_cut_segment_but_a_recording_that_lacks_its_end_fails(scratch):
+    ffmpeg(*hls(scratch, 400, "-t", 8, "-hls_time", 2, "-hls_segment_type", "fmp4"))
+    playlist = scratch / "live.m3u8"
+    playlist.write_text(playlist.read_text().replace("live1.m4s", "live1.m4s?cut"))
+    with web_server(scratch) as site:
+        assert seconds_of(f"{site}/live.m3u8") == pytest.approx(6, abs=0.2)
+        max(scratch.glob("*.m4s")).unlink()
+        with pytest.raises(TunehoundError, match="404"):
+            seconds_of(f"{site}/live.m3u8")
+
+
+def test_hls_trusts_an_authority_that_openssl_makes_by_default(scratch, monkeypatch):
+    monkeypatch.chdir(scratch)
+    new = need("openssl"), "req", "-x509", "-nodes", "-newkey", "ed25519"
+    for options in (
+        "-subj /CN=authority -keyout ca.key -out ca.pem",
+        "-subj /CN=radio -keyout radio.key -out radio.pem -CA ca.pem -CAkey ca.key"
+        " -addext subjectAltName=IP:127.0.0.1",
+    ):
+        subprocess.run([*new, *options.split()], check=True, capture_output=True)
+    monkeypatch.setenv("SSL_CERT_FILE", "ca.pem")
+    ffmpeg(*hls(scratch, 400, "-t", 3))
+    with web_server(scratch, ("radio.pem", "radio.key")) as site:
+        assert seconds_of(f"{site}/live.m3u8") == pytest.approx(3, abs=0.2)
+
+
 def test_a_certificate_that_is_not_trusted_is_refused_for_segments_too(scratch, trusted):
     ffmpeg(*hls(scratch, 400, "-t", 1, "-hls_time", 2))
     (scratch / "stranger").mkdir()
