@@ -14,8 +14,8 @@ from tunehound.index.errors import Code, TunehoundError
 lazy from tunehound.client.plays.station import Station
 
 _PIPE_BLOCK_SECONDS = 0.25  # a pipe may run in real time
-_AT_ONCE = 3  # the daemon works on some files while another is decoded
-_AHEAD = 16  # finished files that may wait for their turn
+_AT_ONCE = 4  # the daemon works on some files while another is decoded
+_AHEAD = 256  # files that may finish before their turn: a hard one takes as long as 100 others
 
 
 class Clip:
