@@ -86,7 +86,7 @@ function listen() {
     let reply = { type: "progress", heard: 0, match_sum: 0 };
     say("listening", WORDS.listening);
     try {
-      for (let position = 0; reply.type === "progress"; ) {
+      for (let position = 0; reply.type === "progress";) {
         showProgress(reply);
         const body = await microphone.read();
         reply = await post(`listens/${id}`, { position }, { body, signal });
