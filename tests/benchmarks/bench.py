@@ -19,6 +19,7 @@ class Bench:
     """One corpus and its queries. What it builds stays in the work folder, for the next run."""
 
     def __init__(self, work, corpus, make_queries, seeds, peers):
+        work.mkdir(parents=True, exist_ok=True)
         self.work, self.corpus, self.seeds, self._make_queries = work, corpus, seeds, make_queries
         self.peers = [peer(program, work / peer.name.lower()) for peer, program in peers]
         self.songs = sorted(self.corpus.glob("library/*/*"))
